@@ -20,6 +20,9 @@ export const busIdOf = (resource: ResourceEntry): string =>
 
 export const isDeletedBy = ({ deletedMs = Infinity }: ResourceEntry, atMs: number): boolean => deletedMs <= atMs
 
+/** Whether it exists now, and runs here. */
+export const isLive = ({ imported, deletedMs }: ResourceEntry): boolean => !imported && deletedMs === undefined
+
 export const existsAt = (resource: ResourceEntry, timeMs: number): boolean =>
   resource.createdMs <= timeMs && !isDeletedBy(resource, timeMs)
 
@@ -122,3 +125,7 @@ export const resolveSubscriber = (projections: Projections, given: string, busId
     kinds: kindsWith('subscription'),
     where: (resource) => busId === undefined || busIdOf(resource) === busId,
   })
+
+/** Like `resolve`, for any kind of resource that bus events are published to. */
+export const resolveBus = (projections: Projections, given: string): Result<ResourceEntry> =>
+  resolve(projections, given, { kinds: kindsWith('events') })

@@ -23,6 +23,9 @@ const TIME_OF_DAY = /^\d\d?:\d\d/
 
 export const iso = (timeMs: number): string => new Date(timeMs).toISOString()
 
+export const isoIfAny = (timeMs: number | undefined): string | undefined =>
+  timeMs === undefined ? undefined : iso(timeMs)
+
 /** That time of day on the UTC date of `dayMs`. */
 const onDayOf = (dayMs: number, timeOfDay: string): number =>
   readIsoTime(`${iso(dayMs).slice(0, 10)}T${timeOfDay.replace(/^\d:/, '0$&')}`)

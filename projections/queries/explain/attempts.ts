@@ -10,7 +10,7 @@ import { gatewayRequestFor } from '../../../domain/targets/gateway.js'
 import { getsList } from '../../../domain/targets/invocation.js'
 import { capabilitiesOf } from '../../../domain/targets/target-types.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
-import { iso } from '../context/time.js'
+import { isoIfAny } from '../context/time.js'
 import { plural, sentences, withFullStop } from '../context/wording.js'
 import type { Attempt, TimelineEntry } from './answer.js'
 import type { EventContext } from './event-context.js'
@@ -46,30 +46,12 @@ export const transformerOf = (subscriptionContext: SubscriptionContext, opening:
   return { inForce, pinned, reason: transformerReason(opening, pinned, inForce) }
 }
 
-type Outcome = Pick<
-  Attempt,
-  | 'request'
-  | 'status'
-  | 'code'
-  | 'message'
-  | 'response'
-  | 'forward'
-  | 'batch'
-  | 'splitInto'
-  | 'location'
-  | 'mayHaveActed'
->
-
-const isUnanswered = ({
-  request,
-  status,
-  code,
-}: Pick<Outcome, 'status' | 'code'> & { readonly request?: unknown }): boolean =>
+const isUnanswered = ({ request, status, code }: Pick<Attempt, 'status' | 'code'> & { request?: unknown }): boolean =>
   request !== undefined &&
   status === undefined &&
   (code === 'EXECUTION_TIMEOUT' || code === 'INVOCATION_DEPENDENCY_INTERNAL')
 
-const answerOf = ({ request, status, code, message, response, forward }: Outcome): string => {
+const answerOf = ({ request, status, code, message, response, forward }: Attempt): string => {
   const detail = message && withFullStop(message)
   if (!request) return `the target was not called (${code}). ${detail}`
   if (forward) {
@@ -85,7 +67,7 @@ const answerOf = ({ request, status, code, message, response, forward }: Outcome
   return `${isUnanswered({ request, status, code }) ? 'no answer came' : 'the call failed'} (${code}). ${detail}`
 }
 
-export const outcomeOf = (outcome: Outcome): string =>
+export const outcomeOf = (outcome: Attempt): string =>
   sentences(
     answerOf(outcome),
     outcome.mayHaveActed && 'The request may have arrived, so the target may have acted on it.',
@@ -144,13 +126,7 @@ export const attemptOf = (
   const { location, retryAfter, requestLeft } = made
   // Release 0.1.0 did not record whether a request had left, and a timeout does not tell.
   const mayHaveActed = (isUnanswered(made) && requestLeft !== false) || undefined
-  const retryAt = retryAtMs === undefined ? undefined : iso(retryAtMs)
-  return {
-    type: 'attempt',
-    text: sentences(
-      `Attempt ${number} took ${durationMs} ms: ${outcomeOf({ request, status, code, message, response, forward, batch, splitInto, location, mayHaveActed })}`,
-      inList && 'Its payload went as an item of a JSON array.',
-    ),
+  const attempt: Attempt = {
     number,
     durationMs,
     deliveryType,
@@ -171,9 +147,15 @@ export const attemptOf = (
     targetRequestId,
     code,
     message,
-    retryAt,
+    retryAt: isoIfAny(retryAtMs),
     retryAfter: retryAfter?.value,
     location,
     mayHaveActed,
+  }
+  const text = `Attempt ${number} took ${durationMs} ms: ${outcomeOf(attempt)}`
+  return {
+    type: 'attempt',
+    text: sentences(text, inList && 'Its payload went as an item of a JSON array.'),
+    ...attempt,
   }
 }

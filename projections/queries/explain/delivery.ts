@@ -1,13 +1,12 @@
 // Explains a bus event that was matched, from the records of its delivery.
 import type { DeliveriesEnded, DeliveryEvent, Exhausted, FailedAttempt } from '../../../domain/delivery/events.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
-import type { SubscriberVersion } from '../readers/versions.js'
 import { iso } from '../context/time.js'
 import { sentencesNotIn, by, plural, sentences } from '../context/wording.js'
 import type { Attempt } from './answer.js'
 import { attemptOf, outcomeOf, type Opening } from './attempts.js'
 import type { EventContext, DeliveryRecord } from './event-context.js'
-import { versionAt, versionThatSet, type SubscriptionContext } from './subscription-context.js'
+import { versionAt, type SubscriptionContext } from './subscription-context.js'
 import { interruptionsOf } from './interruptions.js'
 import { deadLetterSteps } from './dead-letters.js'
 import { targetChanges } from './target-changes.js'
@@ -17,10 +16,11 @@ import { redrivabilityOf, attemptsLeftOut } from './undelivered.js'
 import { attemptIn } from './wait-periods.js'
 import { waitSteps } from './wait-steps.js'
 import { waitsOf } from './waits.js'
+import { versionThatSet, type SubscriptionVersion } from '../readers/subscriptions.js'
 
 type Delivery = RecordedEvent<DeliveryEvent>
 
-const versionDuring = (subscriptionContext: SubscriptionContext, { revision }: Delivery): SubscriberVersion =>
+const versionDuring = (subscriptionContext: SubscriptionContext, { revision }: Delivery): SubscriptionVersion =>
   versionAt(
     subscriptionContext,
     subscriptionContext.inForce.findLast(({ recordRevision }) => recordRevision < revision)?.revision ?? 0,
@@ -45,7 +45,7 @@ const ruledOutByTarget = (
 
 const givenUp = (
   { end, exhausted, queueArn }: DeliveriesEnded,
-  { subscription }: SubscriberVersion,
+  { subscription }: SubscriptionVersion,
   last?: LastAttempt,
 ): string => {
   const { MaxRetryAttempts, MaxEventAgeInSeconds } = subscription.retryPolicy
@@ -70,7 +70,8 @@ const endInWords = (
   last?: LastAttempt,
 ): string => {
   const version = versionDuring(subscriptionContext, recorded)
-  const when = (cause: SubscriberVersion | undefined) => (cause ? `${by(cause.last)} at ${iso(cause.last.timeMs)}` : '')
+  const when = (cause: SubscriptionVersion | undefined) =>
+    cause ? `${by(cause.last)} at ${iso(cause.last.timeMs)}` : ''
   switch (ended.end) {
     case 'dropped':
     case 'dead-lettered':
@@ -78,7 +79,7 @@ const endInWords = (
     case 'expired':
       return "It left the bus's retention period before it could be delivered."
     case 'abandoned':
-      return `Abandoned, because the subscriber was ${version.state.revoked ? 'revoked' : 'deleted'}${when(versionThatSet(subscriptionContext, version, ({ revoked, deleted }) => revoked || deleted))}.`
+      return `Abandoned, because the subscriber was ${version.subscription.withdrawal ?? 'deleted'}${when(versionThatSet(subscriptionContext.versions, version, 'withdrawal'))}.`
     case 'skipped': {
       const resume = subscriptionContext.versions.findLast(
         ({ last, resumesAtLatest }) => last.revision <= version.last.revision && resumesAtLatest,
@@ -145,8 +146,7 @@ export const deliveryFinding = async (
   const redrivability = redrivabilityOf(eventContext, subscriptionContext)
   // A change from before the publish matters too if it had yet to propagate, or if it stopped the subscriber.
   const matched = versionDuring(subscriptionContext, records[0]!)
-  const stop =
-    matched.state.state === 'STOPPED' ? versionThatSet(subscriptionContext, matched, ({ state }) => state) : undefined
+  const stop = matched.subscription.isPaused && versionThatSet(subscriptionContext.versions, matched, 'isPaused')
   const changes = subscriptionContext.versions.filter(
     (version) =>
       version === stop ||

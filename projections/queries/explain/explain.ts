@@ -11,9 +11,9 @@ import { isKnownFor } from '../readers/copies.js'
 import { withHashChecks, damageMember } from '../readers/damage.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { locate, locateOn, type Located } from '../readers/locate.js'
-import { resourcesNamed, busIdOf, referenceTo, resolve, resolveSubscriber } from '../context/resolve-name.js'
+import { resourcesNamed, busIdOf, referenceTo, resolveSubscriber, resolveBus } from '../context/resolve-name.js'
 import { resourceName } from '../context/request-fields.js'
-import { iso } from '../context/time.js'
+import { isoIfAny } from '../context/time.js'
 import { plural, sentences } from '../context/wording.js'
 import type { Explanation, SubscriberOutcome } from './answer.js'
 import { readEventContext, type EventContext } from './event-context.js'
@@ -38,8 +38,7 @@ const find = async (context: QueryContext, { event, subscriber, bus }: ExplainRe
   const { projections } = context
   const named = bus ?? subscriber
   if (named === undefined) return locate(context, event)
-  const resolved =
-    bus === undefined ? resolveSubscriber(projections, named) : resolve(projections, named, { kinds: ['bus'] })
+  const resolved = bus === undefined ? resolveSubscriber(projections, named) : resolveBus(projections, named)
   if (E.isLeft(resolved)) return bus === undefined ? locate(context, event) : resolved
   const likeliest = projections.directory.byId(busIdOf(resolved.right))
   const located = await locate(context, event, likeliest ? [likeliest] : [])
@@ -64,10 +63,7 @@ const subscribersMeant = (context: QueryContext, { bus }: Located, given?: strin
   return E.map((ofOtherBus: ResourceEntry) => [ofOtherBus])(resolveSubscriber(projections, given))
 }
 
-const findingOf = (
-  eventContext: EventContext,
-  subscriptionContext: SubscriptionContext,
-): Finding | Promise<Finding> => {
+const findingOf = async (eventContext: EventContext, subscriptionContext: SubscriptionContext): Promise<Finding> => {
   const { resource } = subscriptionContext
   if (busIdOf(resource) !== eventContext.bus.id) {
     const reason = `The subscriber is on ${resource.busArn}, but the event was published to ${eventContext.bus.arn}.`
@@ -89,7 +85,7 @@ const subscriberOutcomeOf = async (eventContext: EventContext, resource: Resourc
     arn,
     reference: referenceTo(eventContext.context.projections, resource),
     targetArn: subscriptionContext.latest.subscription.targetArn,
-    deletedAt: deletedMs === undefined ? undefined : iso(deletedMs),
+    deletedAt: isoIfAny(deletedMs),
     imported,
     timeline: inOrder([publishStep(eventContext), ...steps]),
   }

@@ -1,22 +1,24 @@
 // Explains a bus event for which no delivery was opened.
-import type { SubscriberVersion } from '../readers/versions.js'
+import { observationIn } from '../readers/versions.js'
 import { iso } from '../context/time.js'
 import { by, sentences } from '../context/wording.js'
 import type { EventContext } from './event-context.js'
-import { versionThatSet, type SubscriptionContext } from './subscription-context.js'
+import type { SubscriptionContext } from './subscription-context.js'
 import { findingsOf } from './misses.js'
 import { passes, nonDeliveryReasonOf, type NotSubscribedReason, type FilterTest } from './why-not-matched.js'
 import { changeSteps, type TimedEntry, type Finding } from './timeline.js'
 import { waitStepsBeforeMatch } from './wait-steps.js'
 import { waitsBeforeMatch } from './waits.js'
+import { versionThatSet, type SubscriptionVersion } from '../readers/subscriptions.js'
 
 const absenceFinding = (subscriptionContext: SubscriptionContext, absence: NotSubscribedReason): Finding => {
   const { latest, versions, resource } = subscriptionContext
-  const { replay, createdMs, revoked } = latest.state
-  const withdrawal = versionThatSet(subscriptionContext, latest, ({ revoked, deleted }) => revoked || deleted)
-  const withdrawn = `${revoked ? 'revoked' : 'deleted'}${by(withdrawal.last)} at ${iso(withdrawal.last.timeMs)}`
+  const { replay } = latest.subscription
+  const createdMs = observationIn(latest.last)?.createdMs ?? resource.createdMs
+  const withdrawal = versionThatSet(versions, latest, 'withdrawal')
+  const withdrawn = `${latest.subscription.withdrawal}${by(withdrawal.last)} at ${iso(withdrawal.last.timeMs)}`
   const [creation = latest] = versions
-  const because = (reason: string, cause: SubscriberVersion = creation): Finding => ({
+  const because = (reason: string, cause: SubscriptionVersion = creation): Finding => ({
     verdict: 'not-subscribed',
     reason,
     absence,
@@ -51,7 +53,7 @@ const describedFinding = (
   const { subscription, last } = version
   const filters = explainFilters(subscription.filters, deliveryType)
   const findings = findingsOf(filters)
-  const modifiedMs = last.event.type === 'SubscriberObserved' ? last.event.modifiedMs : undefined
+  const modifiedMs = observationIn(last)?.modifiedMs
   const caveat =
     modifiedMs === undefined
       ? 'Its filters may have been different when the event was published.'
@@ -76,8 +78,8 @@ const missFinding = (
   const { filterVersion } = version.subscription
   const filters = explainFilters(version.subscription.filters, deliveryType)
   const later = subscriptionContext.versions.filter(
-    ({ last, events }) =>
-      last.revision > version.last.revision && events.some(({ type }) => type === 'SubscriberFiltersChanged'),
+    ({ subscription }, index, all) =>
+      subscription.filterVersion > Math.max(filterVersion, all[index - 1]?.subscription.filterVersion ?? 0),
   )
   const [next, newest] = [later[0], later.at(-1)]
   const latest = newest && {
@@ -99,7 +101,7 @@ const missFinding = (
 
   const text = `Filter version ${filterVersion} did not match it${deliveryType === 'REPLAY' ? ', in a replay' : ''}.`
   const moment = timeMs === undefined ? published : { timeMs, position: version.last.position }
-  const origin = versionThatSet(subscriptionContext, version, (subscriber) => subscriber.filterVersion)
+  const origin = versionThatSet(subscriptionContext.versions, version, 'filterVersion')
   const shownChanges = new Set([origin, next ?? origin, newest ?? origin])
   return {
     verdict: 'filtered-out',

@@ -1,9 +1,9 @@
 import type { SubscriptionProgress } from '../../../domain/delivery/progress.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { Applied } from '../../delivery/record-index.js'
 import type { QueryContext } from '../context/query.js'
-import { versionsUntil, subscriberVersions, type SubscriberVersion } from '../readers/versions.js'
+import { versionsUntil } from '../readers/versions.js'
+import { subscriptionVersions, type SubscriptionVersion } from '../readers/subscriptions.js'
 
 /** A revision that delivery applied. One from before the last truncation has no record left, and so no time. */
 type InForce = Pick<Applied, 'revision' | 'state' | 'fromSequence' | 'recordRevision'> & { timeMs?: number }
@@ -12,8 +12,8 @@ type InForce = Pick<Applied, 'revision' | 'state' | 'fromSequence' | 'recordRevi
 export interface SubscriptionContext {
   readonly resource: ResourceEntry
   /** This and `inForce` are oldest first. */
-  readonly versions: readonly SubscriberVersion[]
-  readonly latest: SubscriberVersion
+  readonly versions: readonly SubscriptionVersion[]
+  readonly latest: SubscriptionVersion
   readonly inForce: readonly InForce[]
   /** It is absent until delivery has applied the creation, and for a subscriber that runs on AWS. */
   readonly progress?: SubscriptionProgress
@@ -34,7 +34,7 @@ export const subscriptionContextOf = async (
   if (carried)
     inForce.unshift({ revision: carried.revision, state: carried.state, fromSequence: 0, recordRevision: -1 })
 
-  const versions = await versionsUntil(subscriberVersions(context, resource))
+  const versions = await versionsUntil(subscriptionVersions(context, resource))
   const latest = versions.at(-1)
   if (!latest) throw new Error(`The stream ${resource.stream} is empty`)
   return { resource, versions, latest, inForce, progress, liveFromSequence }
@@ -47,7 +47,7 @@ export const withCopiedRevisions = (
 ): SubscriptionContext => {
   const copied = records.flatMap(({ revision, timeMs, subscriberRevision }): InForce[] => {
     if (subscriberRevision === undefined) return []
-    const state = versionAt(subscriptionContext, subscriberRevision).state.state === 'RUNNING' ? 'running' : 'stopped'
+    const state = versionAt(subscriptionContext, subscriberRevision).subscription.isPaused ? 'stopped' : 'running'
     return [{ revision: subscriberRevision, state, fromSequence: 0, recordRevision: revision - 1, timeMs }]
   })
   const cutAt = copied.at(-1)?.recordRevision
@@ -66,18 +66,8 @@ export const isOutdated = (
   projections.streams.headOf(resource.stream).revision !== latest.last.revision ||
   projections.deliveries.progressIfAny(resource.id)?.revision !== progress?.revision
 
-export const versionAt = ({ versions, resource }: SubscriptionContext, revision: number): SubscriberVersion => {
+export const versionAt = ({ versions, resource }: SubscriptionContext, revision: number): SubscriptionVersion => {
   const version = versions.findLast(({ last }) => last.revision <= revision)
   if (!version) throw new Error(`The stream ${resource.stream} has no revision ${revision}`)
   return version
-}
-
-/** Finds the call that gave `aspect` the value that it has in `version`. */
-export const versionThatSet = (
-  { versions }: SubscriptionContext,
-  version: SubscriberVersion,
-  aspect: (subscriber: Subscriber) => unknown,
-): SubscriberVersion => {
-  const upTo = versions.slice(0, versions.indexOf(version) + 1)
-  return upTo[upTo.findLastIndex(({ state }) => aspect(state) !== aspect(version.state)) + 1] ?? version
 }

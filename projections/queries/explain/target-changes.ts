@@ -5,45 +5,31 @@ import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { RESOURCE_KINDS } from '../../resources/kinds.js'
 import { resourceByArn } from '../context/resolve-name.js'
-import { by, sentences } from '../context/wording.js'
+import { by, sentences, phraseFor, type Phrases } from '../context/wording.js'
 import type { EventContext } from './event-context.js'
 import { isAfter, isBetween, type TimedEntry, type Moment } from './timeline.js'
 
-const targetActionInWords = (event: DomainEvent): string | undefined => {
-  switch (event.type) {
-    case 'ApiDestinationEndpointChanged':
-      return `was pointed at ${event.endpoint}`
-    case 'ApiDestinationMethodChanged':
-      return `was set to use ${event.method}`
-    case 'ApiDestinationRateChanged':
-      return `was limited to ${event.ratePerSecond} a second`
-    case 'ApiDestinationConnectionChanged':
-      return `was given connection ${parseResourceArn(event.connectionArn).name}`
-    case 'ApiDestinationSigningSet':
-      return event.secretRefs.length > 0 ? 'was given signing secrets' : 'was set to wait for signing secrets'
-    case 'ApiDestinationSigningStopped':
-      return 'was declared unsigned'
-    case 'ConnectionCredentialsReplaced':
-      return 'was given new credentials'
-    case 'ConnectionParametersReplaced':
-      return 'was given new parameters'
-    case 'ConnectionAuthorized':
-      return 'was authorized'
-    case 'ConnectionAuthorizationFailed':
-      return event.final ? 'was deauthorized' : 'was deauthorized, and kept its credentials for further attempts'
-    case 'ConnectionDeauthorized':
-      return 'was deauthorized'
-    case 'ApiDestinationDeleted':
-    case 'ConnectionDeleted':
-      return 'was deleted'
-    default:
-      return undefined
-  }
+const ACTIONS: Phrases = {
+  ApiDestinationEndpointChanged: ({ endpoint }) => `was pointed at ${endpoint}`,
+  ApiDestinationMethodChanged: ({ method }) => `was set to use ${method}`,
+  ApiDestinationRateChanged: ({ ratePerSecond }) => `was limited to ${ratePerSecond} a second`,
+  ApiDestinationConnectionChanged: (event) => `was given connection ${parseResourceArn(event.connectionArn).name}`,
+  ApiDestinationSigningSet: ({ secretRefs }) =>
+    `was ${secretRefs.length > 0 ? 'given' : 'set to wait for'} signing secrets`,
+  ApiDestinationSigningStopped: 'was declared unsigned',
+  ApiDestinationDeleted: 'was deleted',
+  ConnectionCredentialsReplaced: 'was given new credentials',
+  ConnectionParametersReplaced: 'was given new parameters',
+  ConnectionAuthorized: 'was authorized',
+  ConnectionAuthorizationFailed: ({ final }) =>
+    `was deauthorized${final ? '' : ', and kept its credentials for further attempts'}`,
+  ConnectionDeauthorized: 'was deauthorized',
+  ConnectionDeleted: 'was deleted',
 }
 
 const targetChange = ({ kind, name }: ResourceEntry, recorded: RecordedEvent<DomainEvent>): string | undefined => {
   const { event } = recorded
-  const action = targetActionInWords(event)
+  const action = phraseFor(ACTIONS, event)
   const subject = RESOURCE_KINDS[kind].label.replace(/^./, (first) => first.toUpperCase())
   return action && sentences(`${subject} ${name} ${action}${by(recorded)}.`, 'reason' in event && event.reason)
 }

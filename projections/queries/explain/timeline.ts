@@ -3,13 +3,13 @@ import { parseResourceArn } from '../../../domain/aws/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
-import { changeInWords, subscriberChanges } from '../history/changes.js'
-import type { SubscriberVersion } from '../readers/versions.js'
+import { changeInWords, changesBetween, suppliedIn } from '../history/changes.js'
 import { iso } from '../context/time.js'
 import { by, sentences } from '../context/wording.js'
 import type { SubscriberOutcome, TimelineEntry, Step } from './answer.js'
 import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
+import type { SubscriptionVersion } from '../readers/subscriptions.js'
 
 /** A point in a timeline. The position orders what happened within one millisecond. */
 export interface Moment {
@@ -65,19 +65,22 @@ const ACTIONS: Partial<Record<DomainEvent['type'], string>> = {
 }
 
 /** Makes the step for one version of a subscriber. A call that changed nothing has no step. */
-export const changeSteps = ({ resource, versions }: SubscriptionContext, version: SubscriberVersion): TimedEntry[] => {
-  const { state: subscriber, events, last, resumesAtLatest } = version
-  const before = versions[versions.indexOf(version) - 1]?.state
-  const supplied = events.flatMap((event) => ('supplied' in event ? event.supplied : []))
-  const changes = before && supplied.length > 0 ? subscriberChanges(before, subscriber, supplied) : []
+export const changeSteps = (
+  { resource, versions }: SubscriptionContext,
+  version: SubscriptionVersion,
+): TimedEntry[] => {
+  const { subscription, events, last, resumesAtLatest } = version
+  const before = versions[versions.indexOf(version) - 1]
+  const supplied = suppliedIn(events)
+  const changes = before && supplied.length > 0 ? changesBetween(before.fields(), version.fields(), supplied) : []
   const action = events.map(({ type }) => ACTIONS[type]).find(Boolean)
   if (!action && changes.length === 0) return []
   const details = changes.filter(({ path }) => path !== 'State').map(changeInWords)
   const text = sentences(
     `${action ?? 'Updated'}${resumesAtLatest ? ' at LATEST' : ''}${by(last)}${details.length > 0 ? `: ${details.join('; ')}` : ''}.`,
     before &&
-      before.filterVersion !== subscriber.filterVersion &&
-      `This starts filter version ${subscriber.filterVersion}.`,
+      before.subscription.filterVersion !== subscription.filterVersion &&
+      `This starts filter version ${subscription.filterVersion}.`,
   )
   return [[last, { type: 'changed', text, arn: resource.arn, changes, caller: last.caller }]]
 }

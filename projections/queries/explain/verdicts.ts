@@ -37,8 +37,9 @@ export const verdictAfter = (event: DeliveryEvent): Verdict => {
   return event.type === 'DeliveryAttemptsFailed' ? 'retrying' : 'waiting'
 }
 
-export const isOpenAfter = ({ event }: RecordedEvent<DeliveryEvent>): boolean =>
-  ['waiting', 'retrying'].includes(verdictAfter(event))
+export const isOpen = (verdict: Verdict): boolean => verdict === 'waiting' || verdict === 'retrying'
+
+export const isOpenAfter = ({ event }: RecordedEvent<DeliveryEvent>): boolean => isOpen(verdictAfter(event))
 
 /** Lists the deliveries whose state a domain event changes. A subscriber may appear more than once. */
 export const deliveriesIn = (

@@ -50,14 +50,16 @@ const appliedMs = (
 
 export const stopPeriods = (eventContext: EventContext, subscriptionContext: SubscriptionContext): WaitPeriod[] => {
   const { versions } = subscriptionContext
-  const turns = versions.filter(({ state }, index) => state.state !== (versions[index - 1]?.state.state ?? 'RUNNING'))
+  const turns = versions.filter(
+    ({ subscription }, index) => subscription.isPaused !== (versions[index - 1]?.subscription.isPaused ?? false),
+  )
   return turns.flatMap((version, index): WaitPeriod[] => {
-    if (version.state.state !== 'STOPPED') return []
+    if (!version.subscription.isPaused) return []
     const resume = turns[index + 1]
     const toMs = resume ? appliedMs(eventContext, subscriptionContext, resume.last) : Infinity
     if (toMs < eventContext.busEvent.ingestedMs) return []
     const fromMs = appliedMs(eventContext, subscriptionContext, version.last)
-    const { message, caller } = stopObstacle([version])
+    const { message, caller } = stopObstacle(version)
     const stop: WaitPeriod = { for: 'resume', fromMs, toMs, words: `for a resume. ${message}`, caller }
     if (!resume) return [stop]
     const words = `for the resume to propagate. ${resumeInWords(resume)}`
@@ -78,35 +80,25 @@ const retryPeriods = ({ number, startedMs, durationMs, retryAtMs, retryAfter }: 
     : [{ ...period, for: 'retry', words: `for the retry that follows attempt ${number}.` }]
 }
 
+const DELAY_WORDS: Readonly<Record<Exclude<DelayCause, 'rate-limit'>, string>> = {
+  handover: 'while its node was stopping, was handing the bus over, or had no lease.',
+  'target-down': 'for its turn among calls, of which fewer were made at once because the target seemed to be down.',
+  turn: 'for its turn among calls, because as many were in flight as are allowed.',
+  memory: 'for room in the memory that the node has for calls (bytesInFlightMax).',
+  batch: 'for its batch to fill, or for the batch window to end.',
+  preparation:
+    "while the subscriber's requests were prepared, which is reading events, evaluating expressions and getting credentials.",
+  recall: 'for a call that was withdrawn before it left.',
+  replay: 'for the replay to catch up.',
+  start: 'for delivery to begin on a server that had just started, or a node that had just taken the bus over.',
+  store: 'for the store to write a record.',
+  backlog: 'in a backlog that several causes held back in turn. Which they were is not recorded.',
+}
+
 const delayInWords = ({ context }: EventContext, { latest }: SubscriptionContext, cause: DelayCause): string => {
-  switch (cause) {
-    case 'rate-limit': {
-      const destination = resourceByArn(context.projections, latest.subscription.targetArn)
-      return `for its turn at the rate limit of ${destination?.name ?? 'the target'}.`
-    }
-    case 'handover':
-      return 'while its node was stopping, was handing the bus over, or had no lease.'
-    case 'target-down':
-      return 'for its turn among calls, of which fewer were made at once because the target seemed to be down.'
-    case 'turn':
-      return 'for its turn among calls, because as many were in flight as are allowed.'
-    case 'memory':
-      return 'for room in the memory that the node has for calls (bytesInFlightMax).'
-    case 'batch':
-      return 'for its batch to fill, or for the batch window to end.'
-    case 'preparation':
-      return "while the subscriber's requests were prepared, which is reading events, evaluating expressions and getting credentials."
-    case 'recall':
-      return 'for a call that was withdrawn before it left.'
-    case 'replay':
-      return 'for the replay to catch up.'
-    case 'start':
-      return 'for delivery to begin on a server that had just started, or a node that had just taken the bus over.'
-    case 'store':
-      return 'for the store to write a record.'
-    case 'backlog':
-      return 'in a backlog that several causes held back in turn. Which they were is not recorded.'
-  }
+  if (cause !== 'rate-limit') return DELAY_WORDS[cause]
+  const destination = resourceByArn(context.projections, latest.subscription.targetArn)
+  return `for its turn at the rate limit of ${destination?.name ?? 'the target'}.`
 }
 
 export const groupPeriod = ({ busEvent }: EventContext, toMs: number): WaitPeriod => ({
@@ -143,13 +135,8 @@ export const periodsBefore = (
 }
 
 /** Lists the waits that followed an attempt, as its record gives them. */
-export const periodsAfter = (
-  eventContext: EventContext,
-  subscriptionContext: SubscriptionContext,
-  { event, timeMs }: RecordedEvent<DeliveryEvent>,
-): WaitPeriod[] => {
-  const made = attemptIn(event, eventContext.busEvent.sequence)
+export const periodsAfter = ({ event, timeMs }: RecordedEvent<DeliveryEvent>, sequence: number): WaitPeriod[] => {
+  const made = attemptIn(event, sequence)
   if (!made) return []
-  const words = delayInWords(eventContext, subscriptionContext, 'store')
-  return [...retryPeriods(made), { for: 'store', fromMs: made.startedMs, toMs: timeMs, words }]
+  return [...retryPeriods(made), { for: 'store', fromMs: made.startedMs, toMs: timeMs, words: DELAY_WORDS.store }]
 }

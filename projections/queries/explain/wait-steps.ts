@@ -105,7 +105,7 @@ export const waitSteps = (
   const periodsBetween = (previous: DeliveryRecord | undefined, next: DeliveryRecord | undefined, gap: Period) => {
     if (next?.event.type === 'DeliveriesRedriven') return [REDRIVE]
     if (!previous) return beforeMatch(subscriptionContext, next?.event.type === 'HistoryMatched', common)
-    const certain = [...common, ...periodsAfter(eventContext, subscriptionContext, previous)]
+    const certain = [...common, ...periodsAfter(previous, sequence)]
     if (!next) {
       const isBehind = projections.deliveries.backlogOf(subscriptionContext.resource.id).isBehind(sequence)
       return [...certain, isBehind ? groupPeriod(eventContext, Infinity) : ONGOING]

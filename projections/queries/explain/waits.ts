@@ -6,7 +6,7 @@ import type { Delivery } from '../../../domain/delivery/view.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { busEventAt } from '../readers/bus-events.js'
-import { subscriberObstacles, type Obstacle } from '../history/obstacles.js'
+import { subscriptionObstacles, type Obstacle } from '../history/obstacles.js'
 import { COUNTED_MAX, turnsBefore } from '../readers/target-queues.js'
 import { iso } from '../context/time.js'
 import { plural, sentences } from '../context/wording.js'
@@ -31,16 +31,8 @@ const waitUnder = ({ code, message: text, since, caller, resumed, connectionArn 
 }
 
 /** Turns the subscriber's obstacles into waits. The target's obstacles hold no attempt back, but can make it fail. */
-const obstacleWaits = async ({ context }: EventContext, { versions, progress, latest }: SubscriptionContext) => {
-  const inForce = versions.filter(({ last }) => last.revision <= (progress?.revision ?? Infinity))
-  const subscriber = inForce.at(-1)?.state ?? latest.state
-  const obstacles = await subscriberObstacles(
-    context,
-    subscriber,
-    inForce,
-    context.nowMs,
-    versions.slice(inForce.length),
-  )
+const obstacleWaits = async ({ context }: EventContext, { versions, progress }: SubscriptionContext) => {
+  const obstacles = await subscriptionObstacles(context, versions, context.nowMs, progress?.revision)
   const waits = obstacles.flatMap(waitUnder)
   const only = (...causes: Wait['for'][]) => waits.filter((wait) => causes.includes(wait.for))
   return {

@@ -5,8 +5,9 @@ import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/pub
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { compiledFiltersOf, type Subscription } from '../../../domain/delivery/subscription.js'
 import type { QueryContext } from '../context/query.js'
-import type { SubscriberVersion } from '../readers/versions.js'
+import { observationIn } from '../readers/versions.js'
 import { versionAt, type SubscriptionContext } from './subscription-context.js'
+import type { SubscriptionVersion } from '../readers/subscriptions.js'
 
 /** How far a bus's deliveries stream had got when it was read. A running server moves on while a query is answered. */
 export interface ReadPosition {
@@ -31,7 +32,7 @@ export type NotSubscribedReason =
 
 /** The version whose filters a bus event was tested against. */
 export interface FilterTest {
-  readonly version: SubscriberVersion
+  readonly version: SubscriptionVersion
   readonly deliveryType: DeliveryType
   /** When the test was made, which is known only for a replay. */
   readonly timeMs?: number
@@ -64,8 +65,7 @@ const outOfRange = (
 }
 
 const asDescribed = ({ latest: version }: SubscriptionContext, busEvent: BusEvent): NonDeliveryReason => {
-  const { event } = version.last
-  const isEarlier = event.type === 'SubscriberObserved' && busEvent.ingestedMs < (event.createdMs ?? 0)
+  const isEarlier = busEvent.ingestedMs < (observationIn(version.last)?.createdMs ?? 0)
   const test = { version, deliveryType: isEarlier ? 'REPLAY' : 'LIVE' } as const
   return (
     outOfRange(version.subscription, busEvent, isEarlier) ?? {
@@ -82,7 +82,7 @@ const live = (
 ): NonDeliveryReason => {
   const applied = subscriptionContext.inForce.findLast(({ fromSequence }) => fromSequence <= sequence)
   const version = applied && versionAt(subscriptionContext, applied.revision)
-  if (applied?.state === 'withdrawn') return absent(version?.state.revoked ? 'revoked' : 'deleted')
+  if (applied?.state === 'withdrawn') return absent(version?.subscription.withdrawal ?? 'deleted')
   if (!version || sequence >= readPosition.matchedBeforeSequence) return { verdict: 'waiting', for: 'matching' }
   return !version.subscription.isMatching
     ? absent('provisioning')

@@ -3,13 +3,13 @@ import { isMatchingReplay } from '../../../domain/delivery/progress.js'
 import type { Delivery } from '../../../domain/delivery/view.js'
 import { uptimeMs } from '../../../domain/server/downtimes.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { durationInWords } from '../context/duration.js'
 import type { QueryContext } from '../context/query.js'
 import { undeliveredOf } from '../undelivered/summary.js'
 import { eventsInWords, withFullStop } from '../context/wording.js'
 import type { Obstacle } from '../history/obstacles.js'
+import { currentSubscriptions } from '../readers/subscriptions.js'
 
 /** A reason why events will not arrive, or may not. */
 export interface Warning {
@@ -36,10 +36,12 @@ export const untilMatched = async (context: QueryContext, busId: string): Promis
 export const waitingFor = ({ projections }: QueryContext, { id }: Pick<Subscription, 'id'>): number =>
   projections.deliveries.progressIfAny(id)?.open ?? 0
 
-export const backlogsByTarget = (context: QueryContext, subscribers: readonly Subscriber[]): Map<string, number[]> => {
-  const byTarget = new Map(subscribers.map(({ targetArn }): [string, number[]] => [targetArn, []]))
-  for (const each of subscribers)
-    if (each.state === 'RUNNING') byTarget.get(each.targetArn)?.push(waitingFor(context, each))
+export const backlogsByTarget = (context: QueryContext): Map<string, number[]> => {
+  const byTarget = new Map<string, number[]>()
+  for (const each of currentSubscriptions(context.projections)) {
+    if (!byTarget.has(each.targetArn)) byTarget.set(each.targetArn, [])
+    if (!each.isPaused) byTarget.get(each.targetArn)!.push(waitingFor(context, each))
+  }
   return byTarget
 }
 

@@ -5,11 +5,10 @@ import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
 import { owns } from '../../../domain/policy/authorize.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
-import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
 import { DAY_MS } from '../../../domain/support/time.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext, Query } from '../context/query.js'
-import { fullNameOf, resolve } from '../context/resolve-name.js'
+import { fullNameOf, resolveBus, resolveSubscriber } from '../context/resolve-name.js'
 import { count, resourceName, yesOrNo } from '../context/request-fields.js'
 import { isOfServer, obstaclesFor } from '../overview/obstacles.js'
 import { iso } from '../context/time.js'
@@ -27,6 +26,7 @@ import {
 import { historyExpiryOf } from './replay.js'
 import { retentionLossOf, type RetentionLoss } from './retention-loss.js'
 import { historyExpiryInWords } from './wording.js'
+import { currentSubscriptions } from '../readers/subscriptions.js'
 
 const WARNINGS_MAX = 20
 
@@ -82,7 +82,7 @@ const waitingOf = async (context: QueryContext, subscription: Subscription): Pro
 /** Warns of a bus with no subscriber. Other accounts' subscribers are hidden, so a shared bus gets no warning. */
 const busWarnings = ({ projections, account }: QueryContext, resource: ResourceEntry): Warning[] => {
   const bus = projections.buses.byId(resource.id)
-  if (!bus || projections.subscribers.all().some(({ busId }) => busId === bus.id)) return []
+  if (!bus || currentSubscriptions(projections).some(({ busId }) => busId === bus.id)) return []
   const isShared = Object.values(bus.policies ?? {}).some(Boolean)
   if (account && (isShared || !owns({ account }, bus))) return []
   const message =
@@ -96,31 +96,28 @@ export const forecast: Query<ForecastRequest, Forecast> = {
   async ask(context, request) {
     const { projections, deliverySettings } = context
     const { retentionDays, keepsUndelivered = false } = request
-    const idOf = (kind: 'bus' | 'subscriber') => {
-      const given = request[kind]
-      return given === undefined ? E.right(undefined) : resolve(projections, given, { kinds: [kind] })
-    }
-    const [bus, one] = [idOf('bus'), idOf('subscriber')]
+    const bus = request.bus === undefined ? E.right(undefined) : resolveBus(projections, request.bus)
+    const one =
+      request.subscriber === undefined ? E.right(undefined) : resolveSubscriber(projections, request.subscriber)
     if (E.isLeft(bus)) return bus
     if (E.isLeft(one)) return one
-    const all = projections.subscribers.all()
+    const all = currentSubscriptions(projections)
     const chosen = all.filter(({ id, busId }) => id === (one.right?.id ?? id) && busId === (bus.right?.id ?? busId))
     if (deliverySettings && !projections.isHeld())
       for (const busId of new Set(chosen.map(({ busId }) => busId))) await untilMatched(context, busId)
 
-    const backlogs = backlogsByTarget(context, all)
+    const backlogs = backlogsByTarget(context)
     const obstaclesOf = obstaclesFor(context)
     const warnings: Warning[] = bus.right && !one.right ? busWarnings(context, bus.right) : []
     const saidOfServer = new Set<string>()
     let blocked = 0
-    for (const subscriber of chosen) {
-      const resource = projections.directory.byId(subscriber.id)
+    for (const subscription of chosen) {
+      const resource = projections.directory.byId(subscription.id)
       if (!resource) continue
       // A replay that has an end was never meant to get later events.
-      const obstacles = (await obstaclesOf(resource, subscriber)).filter(({ code }) => code !== 'replay-ended')
+      const obstacles = (await obstaclesOf(resource, subscription)).filter(({ code }) => code !== 'replay-ended')
       const isBlocked = obstacles.some(({ attemptsContinue }) => !attemptsContinue)
       if (isBlocked) blocked++
-      const subscription = subscriptionOf(subscriber)
       const expiresAt = await historyExpiryOf(context, subscription)
       const ofHistory = expiresAt && historyExpiryInWords(expiresAt)
       const own: Warning[] = [
@@ -131,9 +128,9 @@ export const forecast: Query<ForecastRequest, Forecast> = {
             message: sentences(message, remedy, code === 'stopped' && ofHistory),
           })),
         ...(obstacles.length > 0 ? [] : failureWarnings(context, subscription)),
-        ...(subscriber.state === 'RUNNING'
-          ? rateWarnings(context, subscription, backlogs.get(subscriber.targetArn)!)
-          : []),
+        ...(subscription.isPaused
+          ? []
+          : rateWarnings(context, subscription, backlogs.get(subscription.targetArn) ?? [])),
       ]
       for (const { code } of obstacles.filter(isOfServer)) saidOfServer.add(code)
       for (const { code, message } of own) warnings.push({ subscriber: fullNameOf(resource), code, message })
@@ -145,11 +142,11 @@ export const forecast: Query<ForecastRequest, Forecast> = {
       warnings: warnings.slice(0, WARNINGS_MAX),
       moreWarnings: Math.max(0, warnings.length - WARNINGS_MAX),
       blocked,
-      waiting: one.right && chosen[0] && (await waitingOf(context, subscriptionOf(chosen[0]))),
+      waiting: one.right && chosen[0] && (await waitingOf(context, chosen[0])),
       loss:
         retentionDays === undefined
           ? undefined
-          : await retentionLossOf(context, chosen.map(subscriptionOf), retentionDays, keepsUndelivered),
+          : await retentionLossOf(context, chosen, retentionDays, keepsUndelivered),
       propagationDelayMs: deliverySettings?.propagationDelayMs || undefined,
     })
   },

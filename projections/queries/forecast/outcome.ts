@@ -8,7 +8,6 @@ import { sequencesIn, type DeliveryEvent } from '../../../domain/delivery/events
 import { changeDueMs } from '../../../domain/delivery/view.js'
 import { refuse } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { callerName } from '../context/callers.js'
 import type { QueryContext, Query } from '../context/query.js'
@@ -17,9 +16,10 @@ import { backlogInWords } from './wording.js'
 import { fullNameOf, resolveSubscriber } from '../context/resolve-name.js'
 import { readBackwards, readOne, readStream, retainedIn } from '../../ledger/read-stream.js'
 import { resourceName } from '../context/request-fields.js'
-import { versionsUntil, subscriberVersions, type SubscriberVersion } from '../readers/versions.js'
+import { versionsUntil } from '../readers/versions.js'
 import { iso } from '../context/time.js'
 import { sentences } from '../context/wording.js'
+import { subscriptionVersions, type SubscriptionVersion } from '../readers/subscriptions.js'
 
 const OutcomeRequest = structure({ subscriber: resourceName, requestId: text({ min: 1, max: 128 }) }, {})
 type OutcomeRequest = t.TypeOf<typeof OutcomeRequest>
@@ -28,34 +28,34 @@ export interface Outcome {
   readonly summary: string
   readonly subscriberArn: string
   /** The state in which the request left the subscriber. */
-  readonly state: Subscriber['state']
+  readonly state: 'RUNNING' | 'STOPPED'
   /** False if the subscriber was already in that state. */
   readonly changed: boolean
   /** Present while a propagation delay keeps delivery in the other state. */
   readonly takesEffectAt?: string
 }
 
-const stateChangeIn = ({ events }: SubscriberVersion) =>
+const stateChangeIn = ({ events }: SubscriptionVersion) =>
   events.find((event) => event.type === 'SubscriberStopped' || event.type === 'SubscriberResumed')
 
-const stateChangeInWords = ({ state: { state }, last, resumesAtLatest }: SubscriberVersion): string =>
-  `${state === 'RUNNING' ? 'resumed' : 'paused'}${last.caller ? ` by ${callerName(last.caller)}` : ''} at ${iso(last.timeMs)}` +
+const stateChangeInWords = ({ subscription, last, resumesAtLatest }: SubscriptionVersion): string =>
+  `${subscription.isPaused ? 'paused' : 'resumed'}${last.caller ? ` by ${callerName(last.caller)}` : ''} at ${iso(last.timeMs)}` +
   (resumesAtLatest ? ', skipping its backlog' : '')
 
 /** Another node may have taken the request, so this one first catches up with the stream. */
-const currentVersionsOf = async (context: QueryContext, resource: ResourceEntry): Promise<SubscriberVersion[]> => {
+const currentVersionsOf = async (context: QueryContext, resource: ResourceEntry): Promise<SubscriptionVersion[]> => {
   const { below: from } = retainedIn(context, resource.stream)
   for await (const { revision } of readStream(context, resource.stream, { from }))
     await context.waitFor(resource.stream, revision)
-  return versionsUntil(subscriberVersions(context, resource))
+  return versionsUntil(subscriptionVersions(context, resource))
 }
 
 /** Returns `undefined` once delivery has applied the call. */
-const pendingChangeOf = ({ projections }: QueryContext, { subscription, last }: SubscriberVersion) =>
+const pendingChangeOf = ({ projections }: QueryContext, { subscription, last }: SubscriptionVersion) =>
   projections.deliveries.pendingRevisionsOf(subscription.id).find(({ revision }) => revision === last.revision)
 
 /** Finds the sequence number of the first bus event after the call, or `undefined` if that record has aged out. */
-const sequenceAfter = async (context: QueryContext, call: SubscriberVersion): Promise<number | undefined> => {
+const sequenceAfter = async (context: QueryContext, call: SubscriptionVersion): Promise<number | undefined> => {
   const { id, busId } = call.subscription
   const applied = context.projections.recordIndex.appliedTo(id).find(({ revision }) => revision === call.last.revision)
   if (!applied) return pendingChangeOf(context, call)?.atSequence
@@ -75,7 +75,7 @@ const growthBy = (event: DeliveryEvent, id: string, fromSequence: number): numbe
 }
 
 /** Finds the backlog at a resume. Delivery starts at once, so this works backwards from the current backlog. */
-const backlogAt = async (context: QueryContext, call: SubscriberVersion) => {
+const backlogAt = async (context: QueryContext, call: SubscriptionVersion) => {
   const { projections } = context
   const { id, busId } = call.subscription
   if (context.deliverySettings && !projections.isHeld()) await untilMatched(context, busId)
@@ -93,14 +93,14 @@ const backlogAt = async (context: QueryContext, call: SubscriberVersion) => {
   return { count, hasHistory }
 }
 
-const actionInWords = async (context: QueryContext, name: string, call: SubscriberVersion): Promise<string> => {
-  if (call.state.state === 'STOPPED') return `Paused ${name}.`
+const actionInWords = async (context: QueryContext, name: string, call: SubscriptionVersion): Promise<string> => {
+  if (call.subscription.isPaused) return `Paused ${name}.`
   const backlog = await backlogAt(context, call)
   const what = backlog ? backlogInWords(backlog) : 'its backlog'
   return `Resumed ${name}, ${call.resumesAtLatest ? 'skipping' : 'with'} ${what}.`
 }
 
-const takesEffectAtOf = (context: QueryContext, call: SubscriberVersion): string | undefined => {
+const takesEffectAtOf = (context: QueryContext, call: SubscriptionVersion): string | undefined => {
   const pending = pendingChangeOf(context, call)
   const dueMs = pending ? changeDueMs(pending, context.deliverySettings?.propagationDelayMs ?? 0) : 0
   return dueMs > context.nowMs ? iso(dueMs) : undefined
@@ -117,8 +117,7 @@ export const outcome: Query<OutcomeRequest, Outcome> = {
     const call = versions[index]
     if (!call) return refuse('ResourceNotFound', `The request '${requestId}' recorded nothing for ${name}.`)
 
-    const { state } = call.state
-    const isRunning = state === 'RUNNING'
+    const isRunning = !call.subscription.isPaused
     const cause = versions.slice(0, index + 1).findLast(stateChangeIn)
     const later = versions.slice(index + 1).findLast(stateChangeIn)
     const changed = cause === call
@@ -131,6 +130,12 @@ export const outcome: Query<OutcomeRequest, Outcome> = {
       changed && !isRunning && !takesEffectAt && !later && 'Its events wait until it is resumed.',
       later && `Since then it was ${stateChangeInWords(later)}.`,
     )
-    return E.right({ summary, subscriberArn: found.right.arn, state, changed, takesEffectAt })
+    return E.right({
+      summary,
+      subscriberArn: found.right.arn,
+      state: isRunning ? 'RUNNING' : 'STOPPED',
+      changed,
+      takesEffectAt,
+    })
   },
 }

@@ -1,7 +1,7 @@
 // Compares two states of a resource, field by field, under the names that Describe uses.
 import { sameJson } from '../../../domain/support/json/canonical.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
-import { subscriberFields, type Fields } from './fields.js'
+import type { Fields } from './fields.js'
+import type { DomainEvent } from '../../../domain/catalogue.js'
 
 export interface FieldChange {
   readonly path: string
@@ -46,8 +46,9 @@ export const changesBetween = (before: Fields, after: Fields, supplied: readonly
       ...(isSilentReset(path, before, after, supplied) && { silentReset: true }),
     }))
 
-export const subscriberChanges = (before: Subscriber, after: Subscriber, supplied: readonly string[]): FieldChange[] =>
-  changesBetween(subscriberFields(before), subscriberFields(after), supplied)
+/** The members of the request that made those domain events, if it was an update. */
+export const suppliedIn = (events: readonly DomainEvent[]): string[] =>
+  events.flatMap((event) => ('supplied' in event ? event.supplied : []))
 
 /** Text is left unquoted, so that a pattern reads as it was written. */
 export const valueInWords = (value: unknown): string => {

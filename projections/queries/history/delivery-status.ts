@@ -7,8 +7,9 @@ import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { Projections } from '../../projections.js'
 import { totalOf } from '../../delivery/retries.js'
 import type { QueryContext } from '../context/query.js'
-import { iso } from '../context/time.js'
+import { iso, isoIfAny } from '../context/time.js'
 import { actorOf, type ResourceVersion } from '../readers/versions.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
 
 export interface FilterVersion {
   readonly version: number
@@ -62,37 +63,37 @@ const filterVersionsIn = (versions: readonly ResourceVersion<Subscriber>[]): Fil
   return [...byNumber.values()]
 }
 
-export const deliveryStatusOf = (
-  { projections: { countHistory, filterChanges }, nowMs }: QueryContext,
-  { id, busId, filterVersion, filterChangeTimes }: Subscriber,
-  versions: readonly ResourceVersion<Subscriber>[],
+/** The projection knows only the present. For a past moment, the stream was folded in the same way up to then. */
+export const filterQuotaOf = ({ projections, nowMs }: QueryContext, subscriber: Subscriber, atMs = nowMs) => {
+  const { id, filterChangeTimes } = subscriber
+  const { used, nextFreeMs } =
+    atMs === nowMs ? projections.filterChanges.quotaOf(id, nowMs) : filterQuota(filterChangeTimes, atMs)
+  return { used, nextFreeAt: isoIfAny(nextFreeMs) ?? null }
+}
+
+export const filteringOf = (context: QueryContext, versions: readonly ResourceVersion<Subscriber>[], atMs: number) => ({
+  filterVersion: versions.at(-1)!.state.filterVersion,
+  filterVersions: filterVersionsIn(versions),
+  filterChanges: { ...filterQuotaOf(context, versions.at(-1)!.state, atMs), limit: FILTER_CHANGES_MAX },
+})
+
+export const countsAt = (
+  { countHistory }: Projections,
+  { id, busId }: Subscription,
   atMs: number,
-): DeliveryStatus => {
-  // The projection knows only the present. For a past moment, the stream was folded in the same way up to then.
-  const { used, nextFreeMs } = atMs === nowMs ? filterChanges.quotaOf(id, nowMs) : filterQuota(filterChangeTimes, atMs)
-  const filtering = {
-    filterVersion,
-    filterVersions: filterVersionsIn(versions),
-    filterChanges: { used, limit: FILTER_CHANGES_MAX, nextFreeAt: nextFreeMs === undefined ? null : iso(nextFreeMs) },
-  }
+): Pick<DeliveryStatus, 'backlog' | 'counts'> => {
   const totals = countHistory.at(busId, id, atMs)
-  if (!totals) return filtering
+  if (!totals) return {}
   const { open, oldestMs, ends, failedAttempts, redriven, retries } = totals
   const age = oldestMs === undefined ? { ageMs: 0 } : { ageMs: atMs - oldestMs, oldestPublishedAt: iso(oldestMs) }
   return {
-    ...filtering,
     backlog: { size: open, retrying: totalOf(retries), ...age },
     counts: { ...NO_ENDS, ...ends, failedAttempts, redriven },
   }
 }
 
-/** Returns the versions that delivery had applied by `atMs`. A propagation delay puts it behind Describe. */
-export const inForceAmong = (
-  { recordIndex, streams }: Projections,
-  { id, revoked, deleted }: Subscriber,
-  versions: readonly ResourceVersion<Subscriber>[],
-  atMs: number,
-): readonly ResourceVersion<Subscriber>[] => {
+/** Returns the revision that delivery had applied by `atMs`. A propagation delay puts it behind Describe. */
+export const appliedRevisionAt = ({ recordIndex, streams }: Projections, { id, state }: Subscription, atMs: number) => {
   const applied = recordIndex.appliedTo(id).findLast(({ timeMs }) => timeMs <= atMs) ?? streams.snapshotProgressOf(id)
-  return !applied || revoked || deleted ? versions : versions.filter(({ last }) => last.revision <= applied.revision)
+  return !applied || state === 'withdrawn' ? Infinity : applied.revision
 }

@@ -5,14 +5,13 @@ import { inGrace, type EventSource } from '../../../domain/aggregates/event-sour
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { Bus } from '../../../domain/aggregates/bus/state.js'
 import type { Connection } from '../../../domain/aggregates/connection/state.js'
-import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
 import { describeApiDestination } from '../../resources/api-destinations.js'
 import { describeBus } from '../../resources/responses/bus.js'
 import { describeConnection } from '../../resources/connections.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { describeEventSource } from '../../resources/responses/event-source.js'
 import { describeSubscriber } from '../../resources/responses/subscriber.js'
-import type { ResourceKind } from '../../resources/kinds.js'
+import { type ResourceKind, hasCapability } from '../../resources/kinds.js'
 import type { QueryContext } from '../context/query.js'
 import { historyExpiryOf } from '../forecast/replay.js'
 import { historyExpiryInWords } from '../forecast/wording.js'
@@ -23,9 +22,9 @@ import { statusesIn } from '../overview/status.js'
 import { iso } from '../context/time.js'
 import { keptUndeliveredOf, undeliveredOf } from '../undelivered/summary.js'
 import { plural } from '../context/wording.js'
-import { consequenceFor, destinationObstacles, subscriberObstacles } from './obstacles.js'
+import { consequenceFor, destinationObstacles, subscriptionObstacles } from './obstacles.js'
 import type { Shown } from './show.js'
-import { inForceAmong, deliveryStatusOf, type DeliveryStatus } from './delivery-status.js'
+import { appliedRevisionAt, countsAt, filteringOf } from './delivery-status.js'
 import {
   busVersions,
   connectionVersions,
@@ -34,7 +33,6 @@ import {
   importedBusVersions,
   referredTo,
   versionsUntil,
-  subscriberVersions,
   type ResourceVersion,
   type VersionReader,
 } from '../readers/versions.js'
@@ -47,91 +45,76 @@ import {
   subscriberFields,
   type Fields,
 } from './fields.js'
+import type { Subject } from './entries.js'
+import { subscriberVersions, type SubscriptionVersion } from '../readers/subscriptions.js'
 
 /** The part of `show`'s answer that depends on the kind of resource. */
-interface ResourceDescription
-  extends
-    Partial<DeliveryStatus>,
-    Partial<
-      Pick<
-        Shown,
-        | 'tags'
-        | 'policy'
-        | 'shares'
-        | 'obstacles'
-        | 'health'
-        | 'troubles'
-        | 'notices'
-        | 'waitingForRate'
-        | 'undelivered'
-        | 'keptUndelivered'
-        | 'signing'
-        | 'notes'
-      >
-    > {
+interface ResourceDescription extends Partial<Omit<Shown, keyof Subject | 'summary' | 'resource'>> {
   readonly described: object
   /** It completes the sentence "It is …". */
   readonly condition: string
 }
 
 /** Describes a resource at `atMs`. `versions` are those made by then, and the last of them has `state`. */
-type Describer<State> = (
+type Describer<State, Version = ResourceVersion<State>> = (
   context: QueryContext,
   resource: ResourceEntry,
   state: State,
   atMs: number,
-  versions: readonly ResourceVersion<State>[],
+  versions: readonly Version[],
 ) => ResourceDescription | Promise<ResourceDescription>
 
 const lastExistedMs = ({ deletedMs = Infinity }: ResourceEntry, atMs: number): number => Math.min(atMs, deletedMs)
 
-const stateOf = ({ revoked, state }: Subscriber): string => (revoked ? 'revoked' : state)
-
-const showImportedSubscriber: Describer<Subscriber> = async (context, _resource, subscriber, atMs, versions) => ({
-  described: describeSubscriber(subscriber),
-  condition: `on AWS, and was ${stateOf(subscriber)} when described`,
-  obstacles: await subscriberObstacles(context, subscriber, versions, atMs),
-  notes: ['This is an imported Describe. Later changes on AWS, and its deliveries, were not seen.'],
-})
-
-const showSubscriber: Describer<Subscriber> = async (context, resource, subscriber, atMs, versions) => {
-  const hasStatus = atMs === context.nowMs && !isDeletedBy(resource, atMs)
-  const { health, troubles, notices } = hasStatus ? await statusesIn(context)(resource, subscriber) : {}
-  const status = deliveryStatusOf(context, subscriber, versions, atMs)
-  const inForce = inForceAmong(context.projections, subscriber, versions, atMs)
-  const pending = versions.slice(inForce.length).map(({ last }) => `${last.cause} of ${iso(last.timeMs)}`)
-  const waiting = status.backlog ? `, with ${status.backlog.size || 'nothing'} waiting` : ''
+/** What `show` says of the deliveries of any subscription that runs here. */
+const deliveriesOf = async (
+  context: QueryContext,
+  resource: ResourceEntry,
+  versions: readonly SubscriptionVersion[],
+  atMs: number,
+) => {
+  const { projections, nowMs } = context
+  const { subscription } = versions.at(-1)!
+  const isNow = atMs === nowMs
+  const status = isNow && !isDeletedBy(resource, atMs) ? await statusesIn(context)(resource, subscription) : undefined
+  const counts = countsAt(projections, subscription, atMs)
+  const applied = appliedRevisionAt(projections, subscription, atMs)
+  const pending = versions.filter(({ last }) => last.revision > applied)
+  const expiresAt = isNow && subscription.isPaused && (await historyExpiryOf(context, subscription))
   return {
-    described: describeSubscriber(subscriber),
-    condition: `${stateOf(subscriber)} on filter version ${subscriber.filterVersion}${waiting}`,
-    tags: subscriber.tags,
-    health,
-    troubles,
-    notices,
-    ...status,
-    undelivered:
-      atMs === context.nowMs ? undeliveredOf(context.projections, subscriber.busId, subscriber.id, atMs) : undefined,
-    obstacles: await subscriberObstacles(
-      context,
-      inForce.at(-1)?.state ?? subscriber,
-      inForce,
-      atMs,
-      versions.slice(inForce.length),
-    ),
+    health: status?.health,
+    troubles: await status?.findTroubles(),
+    notices: status?.notices,
+    ...counts,
+    undelivered: isNow ? undeliveredOf(projections, subscription.busId, subscription.id, atMs) : undefined,
+    obstacles: await subscriptionObstacles(context, versions, atMs, applied),
     notes: [
-      ...pending.map((call) => `Delivery has yet to take up the ${call}.`),
-      ...(await replayNotes(context, subscriber, atMs)),
-      ...(status.counts ? [] : ['The deliveries of that time have aged out, so its backlog and counts are unknown.']),
+      ...pending.map(({ last }) => `Delivery has yet to take up the ${last.cause} of ${iso(last.timeMs)}.`),
+      ...(expiresAt ? [historyExpiryInWords(expiresAt)] : []),
+      ...(counts.counts ? [] : ['The deliveries of that time have aged out, so its backlog and counts are unknown.']),
     ],
   }
 }
 
-const replayNotes = async (context: QueryContext, subscriber: Subscriber, atMs: number): Promise<string[]> => {
-  const expiresAt =
-    atMs === context.nowMs &&
-    subscriber.state === 'STOPPED' &&
-    (await historyExpiryOf(context, subscriptionOf(subscriber)))
-  return expiresAt ? [historyExpiryInWords(expiresAt)] : []
+const showSubscriber: Describer<Subscriber, SubscriptionVersion<Subscriber>> = async (
+  context,
+  resource,
+  subscriber,
+  atMs,
+  versions,
+) => {
+  const [described, state] = [describeSubscriber(subscriber), subscriber.revoked ? 'revoked' : subscriber.state]
+  if (!hasCapability(resource, 'deliveries'))
+    return {
+      described,
+      condition: `on AWS, and was ${state} when described`,
+      obstacles: await subscriptionObstacles(context, versions, atMs),
+      notes: ['This is an imported Describe. Later changes on AWS, and its deliveries, were not seen.'],
+    }
+  const deliveries = await deliveriesOf(context, resource, versions, atMs)
+  const waiting = deliveries.backlog ? `, with ${deliveries.backlog.size || 'nothing'} waiting` : ''
+  const condition = `${state} on filter version ${subscriber.filterVersion}${waiting}`
+  return { described, condition, tags: subscriber.tags, ...filteringOf(context, versions, atMs), ...deliveries }
 }
 
 const showEventSource: Describer<EventSource> = async (context, resource, source, askedMs) => {
@@ -198,14 +181,15 @@ const showDestination: Describer<ApiDestination> = async (context, resource, des
 }
 
 /** Hides the type of a kind's state, so that `history`, `diff` and `show` can treat every kind alike. */
-const view = <State>(
-  versionsOf: VersionReader<ResourceVersion<State>>,
-  flatten: (state: State) => Fields,
-  describe: Describer<State>,
+const view = <Version extends ResourceVersion<unknown>>(
+  versionsOf: VersionReader<Version>,
+  flatten: (state: Version['state'], version: Version) => Fields,
+  describe: Describer<Version['state'], Version>,
 ) => ({
   /** Yields each version as a flat map of fields, oldest first. */
   async *fieldVersions(context: QueryContext, resource: ResourceEntry): AsyncGenerator<ResourceVersion<Fields>> {
-    for await (const version of versionsOf(context, resource)) yield { ...version, state: flatten(version.state) }
+    for await (const version of versionsOf(context, resource))
+      yield { ...version, state: flatten(version.state, version) }
   },
 
   /** Returns `undefined` if nothing is known of the resource by that time. */
@@ -227,9 +211,7 @@ const VIEWS: Readonly<Record<ResourceKind, View>> = {
   connection: view(connectionVersions, connectionFields, showConnection),
 }
 
-const IMPORTED_VIEWS: Readonly<Partial<Record<ResourceKind, View>>> = {
-  bus: view(importedBusVersions, fieldsOf, showImportedBus),
-  subscriber: view(subscriberVersions, subscriberFields, showImportedSubscriber),
-}
+const IMPORTED_BUS = view(importedBusVersions, fieldsOf, showImportedBus)
 
-export const viewOf = ({ kind, imported }: ResourceEntry): View => (imported && IMPORTED_VIEWS[kind]) ?? VIEWS[kind]
+export const viewOf = (resource: ResourceEntry): View =>
+  resource.imported && hasCapability(resource, 'events') ? IMPORTED_BUS : VIEWS[resource.kind]

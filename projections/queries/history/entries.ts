@@ -9,8 +9,8 @@ import type { MaybeDamaged } from '../readers/damage.js'
 import type { Revocation } from '../context/query.js'
 import { fullNameOf } from '../context/resolve-name.js'
 import { iso } from '../context/time.js'
-import { plural } from '../context/wording.js'
-import { changesBetween, type FieldChange } from './changes.js'
+import { plural, phraseFor, type Phrases } from '../context/wording.js'
+import { changesBetween, type FieldChange, suppliedIn } from './changes.js'
 import type { Fields } from './fields.js'
 import { titleOf } from './named.js'
 import { actorOf, type ResourceVersion } from '../readers/versions.js'
@@ -73,65 +73,38 @@ const entryOf = (
 
 const whoIn = ({ caller }: RecordedEvent<unknown>): string => caller?.keyLabel ?? 'The server'
 
-const [CREATIONS, DELETIONS] = [kindsBy('created'), kindsBy('deleted')]
+/** What each domain event did, with `%` for the resource. One that only replaces fields has no row. */
+const ACTIONS: Phrases = {
+  ...Object.fromEntries([...kindsBy('created').keys()].map((type) => [type, 'created %'] as const)),
+  ...Object.fromEntries([...kindsBy('deleted').keys()].map((type) => [type, 'deleted %'] as const)),
+  BusPolicyPut: 'set the policy of %',
+  BusPolicyDeleted: 'deleted the policy of %',
+  BusShared: ({ account }) => `shared % with account ${account}`,
+  BusUnshared: ({ account }) => `stopped sharing % with account ${account}`,
+  BusActivated: 'activated %',
+  BusDeletionStarted: 'began deleting %',
+  BusDeletionFailed: 'could not delete %',
+  SubscriberProvisioned: 'finished provisioning %',
+  SubscriberStopped: 'stopped %',
+  SubscriberResumed: ({ position }) =>
+    `resumed % at ${position}, ${position === 'LATEST' ? 'skipping' : 'keeping'} its backlog`,
+  SubscriberRevoked: 'revoked %',
+  EventSourceRevoked: 'revoked %',
+  WebhookCredentialRotated: ({ isReinstated }) =>
+    `${isReinstated ? 'reinstated an earlier' : 'rotated the'} credential of %`,
+  WebhookGraceEnded: 'retired the previous credential of %',
+  WebhookCredentialRevealed: 'read the credential of %',
+  ApiDestinationSigningSet: 'set the signing secrets of %',
+  ApiDestinationSigningStopped: 'stopped signing the requests to %',
+  ConnectionAuthorized: 'authorized %',
+  ConnectionAuthorizationFailed: ({ final }) =>
+    `deauthorized %${final ? '' : ', which kept its credentials for further attempts'}`,
+  ConnectionDeauthorized: 'deauthorized %',
+}
 
-/** Words what a domain event did. Returns `undefined` for one that only replaces fields. */
 const actionInWords = (event: DomainEvent, what: string): string | undefined => {
-  if (CREATIONS.has(event.type)) return `created ${what}`
-  if (DELETIONS.has(event.type)) return `deleted ${what}`
-  switch (event.type) {
-    case 'BusTagged':
-    case 'SubscriberTagged':
-    case 'EventSourceTagged':
-      return `tagged ${what}`
-    case 'BusUntagged':
-    case 'SubscriberUntagged':
-    case 'EventSourceUntagged':
-      return `untagged ${what}`
-    case 'BusPolicyPut':
-      return `set the policy of ${what}`
-    case 'BusPolicyDeleted':
-      return `deleted the policy of ${what}`
-    case 'BusShared':
-      return `shared ${what} with account ${event.account}`
-    case 'BusUnshared':
-      return `stopped sharing ${what} with account ${event.account}`
-    case 'BusActivated':
-      return `activated ${what}`
-    case 'BusDeletionStarted':
-      return `began deleting ${what}`
-    case 'BusDeletionFailed':
-      return `could not delete ${what}`
-    case 'SubscriberProvisioned':
-      return `finished provisioning ${what}`
-    case 'SubscriberStopped':
-      return `stopped ${what}`
-    case 'SubscriberResumed':
-      return `resumed ${what}${event.position === 'LATEST' ? ' at LATEST, skipping its backlog' : ' at LAST_PROCESSED, keeping its backlog'}`
-    case 'SubscriberRevoked':
-    case 'EventSourceRevoked':
-      return `revoked ${what}`
-    case 'WebhookCredentialRotated':
-      return event.isReinstated ? `reinstated an earlier credential of ${what}` : `rotated the credential of ${what}`
-    case 'WebhookGraceEnded':
-      return `retired the previous credential of ${what}`
-    case 'WebhookCredentialRevealed':
-      return `read the credential of ${what}`
-    case 'ApiDestinationSigningSet':
-      return `set the signing secrets of ${what}`
-    case 'ApiDestinationSigningStopped':
-      return `stopped signing the requests to ${what}`
-    case 'ConnectionAuthorized':
-      return `authorized ${what}`
-    case 'ConnectionAuthorizationFailed':
-      return event.final
-        ? `deauthorized ${what}`
-        : `deauthorized ${what}, which kept its credentials for further attempts`
-    case 'ConnectionDeauthorized':
-      return `deauthorized ${what}`
-    default:
-      return undefined
-  }
+  const tagging = /(Un)?tagged$/i.exec(event.type)?.[0].toLowerCase()
+  return tagging ? `${tagging} ${what}` : phraseFor(ACTIONS, event)?.replace('%', () => what)
 }
 
 const dropsSourcePattern = ({ path, to }: FieldChange): boolean =>
@@ -144,8 +117,7 @@ export const versionEntry = (
   version: ResourceVersion<Fields>,
 ): HistoryEntry => {
   const { state, last, events } = version
-  const supplied = events.flatMap((event) => ('supplied' in event ? event.supplied : []))
-  const changes = changesBetween(before ?? new Map(), state, supplied)
+  const changes = changesBetween(before ?? new Map(), state, suppliedIn(events))
   const filterVersion = events.find((event) => event.type === 'SubscriberFiltersChanged')?.version
   const resumePosition = events.find((event) => event.type === 'SubscriberResumed')?.position
   const what = titleOf(resource)
@@ -163,22 +135,13 @@ export const versionEntry = (
   return { ...entryOf(last, subjectOf(resource), summary, events), changes, filterVersion, resumePosition }
 }
 
-export const redriveEntry = (
-  resource: ResourceEntry,
-  last: RecordedEvent<DomainEvent>,
-  redriven: number,
-): HistoryEntry => {
-  const summary = `${whoIn(last)} redrove ${plural(redriven, 'event')} to ${titleOf(resource)}.`
-  return { ...entryOf(last, subjectOf(resource), summary), redriven }
-}
-
-export const dismissalEntry = (
-  resource: ResourceEntry,
-  last: RecordedEvent<DomainEvent>,
-  dismissed: number,
-): HistoryEntry => {
-  const summary = `${whoIn(last)} dismissed ${plural(dismissed, 'undelivered event')} of ${titleOf(resource)}.`
-  return { ...entryOf(last, subjectOf(resource), summary), dismissed }
+/** Builds the row for a redrive or a dismissal of `count` events. */
+export const undeliveredEntry = (resource: ResourceEntry, last: RecordedEvent<DomainEvent>, count: number) => {
+  const [action, counted] =
+    last.event.type === 'DeliveriesRedriven'
+      ? [`redrove ${plural(count, 'event')} to`, { redriven: count }]
+      : [`dismissed ${plural(count, 'undelivered event')} of`, { dismissed: count }]
+  return { ...entryOf(last, subjectOf(resource), `${whoIn(last)} ${action} ${titleOf(resource)}.`), ...counted }
 }
 
 /** Builds the row for a revocation, which is all that a bus's owner sees of another account's resource. */

@@ -12,7 +12,7 @@ import { busIdOf, referenceTo } from '../context/resolve-name.js'
 import { isInPeriod, periodOf, type Period } from '../context/period.js'
 import { readOne } from '../../ledger/read-stream.js'
 import { moment, resourceKind, resourceName } from '../context/request-fields.js'
-import { dismissalEntry, redriveEntry, revocationEntry, versionEntry, type HistoryEntry } from './entries.js'
+import { revocationEntry, versionEntry, type HistoryEntry, undeliveredEntry } from './entries.js'
 import type { Fields } from './fields.js'
 import { findNamed } from './named.js'
 import { refusalFilterOf, refusalFilterOfUncreated, refusalsIn, type RefusalFilter } from './refusals.js'
@@ -71,21 +71,11 @@ const redrivesAndDismissals = async (
     const { event } = recorded
     const call = recorded.caller?.requestId ?? revision
     const { redriven = 0, dismissed = 0 } = calls.get(call) ?? {}
-    if (event.type === 'DeliveriesRedriven')
-      calls.set(call, redriveEntry(resource, recorded, redriven + sequencesIn(event).length))
-    if (event.type === 'DeliveriesDismissed')
-      calls.set(call, dismissalEntry(resource, recorded, dismissed + event.sequences.length))
+    if (event.type !== 'DeliveriesRedriven' && event.type !== 'DeliveriesDismissed') continue
+    const { length } = 'matches' in event ? sequencesIn(event) : event.sequences
+    calls.set(call, undeliveredEntry(resource, recorded, redriven + dismissed + length))
   }
   return [...calls.values()]
-}
-
-const revocationsOn = async (
-  context: QueryContext,
-  resource: ResourceEntry,
-  period: Required<Period>,
-): Promise<HistoryEntry[]> => {
-  const revocations = resource.kind === 'bus' ? ((await context.revocationsOn?.(resource.id)) ?? []) : []
-  return revocations.filter(({ recorded }) => isInPeriod(period, recorded.timeMs)).map(revocationEntry)
 }
 
 const byPosition = (a: HistoryEntry, b: HistoryEntry): number => Number(BigInt(a.position) - BigInt(b.position))
@@ -140,7 +130,8 @@ export const history: Search<HistoryRequest, HistoryEntry> = {
       ]
       const reference = entries.length > 0 ? referenceTo(context.projections, resource) : undefined
       accepted.push(entries.map((entry) => ({ ...entry, reference })))
-      accepted.push(await revocationsOn(context, resource, period))
+      const revocations = (await context.revocationsOn?.(resource.id)) ?? []
+      accepted.push(revocations.filter(({ recorded }) => isInPeriod(period, recorded.timeMs)).map(revocationEntry))
       context.progress(index + 1, namesakes.length)
     }
     const refused = refusalsIn(context, period, filter)

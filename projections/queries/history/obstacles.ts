@@ -5,10 +5,8 @@ import { parseResourceArn } from '../../../domain/aws/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import { isUsable, type Connection } from '../../../domain/aggregates/connection/state.js'
 import type { Caller } from '../../../domain/event-sourcing/recorded.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { targetTypeOf } from '../../../domain/targets/target-types.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
-import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
 import { RESOURCE_KINDS, type ResourceKind } from '../../resources/kinds.js'
 import { callerName } from '../context/callers.js'
 import { durationInWords } from '../context/duration.js'
@@ -17,7 +15,14 @@ import { missingSecrets, missingSigningSecrets } from '../readers/missing-secret
 import { iso } from '../context/time.js'
 import { sentences } from '../context/wording.js'
 import { outagesAt } from './outages.js'
-import { connectionVersions, destinationVersions, referredTo, type ResourceVersion } from '../readers/versions.js'
+import {
+  connectionVersions,
+  destinationVersions,
+  referredTo,
+  type ResourceVersion,
+  observationIn,
+} from '../readers/versions.js'
+import { versionThatSet, type SubscriptionVersion } from '../readers/subscriptions.js'
 
 export interface Obstacle {
   readonly code:
@@ -56,15 +61,13 @@ const lastWith = (
 /** Says who made the version, and when. */
 const doneBy = (version: ResourceVersion<unknown> | undefined): string => {
   if (!version) return 'before this ledger began'
-  const { caller, event } = version.last
-  if (event.type === 'SubscriberObserved') return 'when described'
+  const { caller } = version.last
+  if (observationIn(version.last)) return 'when described'
   return `by ${caller ? callerName(caller) : 'the server'} at ${iso(version.sinceMs)}`
 }
 
 const originOf = (version: ResourceVersion<unknown> | undefined): Pick<Obstacle, 'since' | 'caller'> =>
-  version && version.last.event.type !== 'SubscriberObserved'
-    ? { since: iso(version.sinceMs), caller: version.last.caller }
-    : {}
+  version && !observationIn(version.last) ? { since: iso(version.sinceMs), caller: version.last.caller } : {}
 
 const absence = (
   kind: ResourceKind,
@@ -159,61 +162,54 @@ const targetObstacles = async (
 
 export const resumeInWords = (resume: ResourceVersion<unknown>): string => `It was resumed ${doneBy(resume)}.`
 
-/** Says who stopped the subscriber. The last of `versions` must be stopped. */
-export const stopObstacle = (versions: readonly ResourceVersion<Subscriber>[]): Obstacle => {
-  const stop = lastWith(versions, 'SubscriberStopped', 'SubscriberCreated', 'SubscriberObserved')
-  const action = stop?.events.some(({ type }) => type === 'SubscriberCreated') ? 'created stopped' : 'stopped'
-  return { code: 'stopped', message: `The subscriber was ${action} ${doneBy(stop)}.`, ...originOf(stop) }
-}
+/** Says who stopped the subscription. `stop` is the version that did. */
+export const stopObstacle = (stop: SubscriptionVersion): Obstacle => ({
+  code: 'stopped',
+  message: `The subscriber was ${stop.creates ? 'created stopped' : 'stopped'} ${doneBy(stop)}.`,
+  ...originOf(stop),
+})
 
 const withRemedy = (
   { projections }: QueryContext,
-  { busId }: Subscription,
+  versions: readonly SubscriptionVersion[],
   stop: Obstacle,
-  pending: readonly ResourceVersion<Subscriber>[],
 ): Obstacle => {
-  const resume = pending.at(-1)?.state.state === 'RUNNING' ? lastWith(pending, 'SubscriberResumed') : undefined
-  if (resume) {
+  const latest = versions.at(-1)!
+  if (!latest.subscription.isPaused) {
+    const resume = versionThatSet(versions, latest, 'isPaused')
     const message = `${stop.message} ${resumeInWords(resume)} That has yet to propagate.`
     return { ...stop, message, resumed: { time: iso(resume.sinceMs), caller: resume.last.caller } }
   }
-  const period = durationInWords(projections.deliveryView.retentionOf(busId).periodMs)
+  const period = durationInWords(projections.deliveryView.retentionOf(latest.subscription.busId).periodMs)
   return { ...stop, remedy: `Resume it before its events expire, ${period} after they were published or redriven.` }
 }
 
-/**
- * Lists the obstacles of a subscriber at `atMs`. `subscriber` is the state of the last of `versions`. `pending` are any
- * later versions, which had been accepted by then and which delivery had yet to apply.
- */
-export const subscriberObstacles = async (
+/** Lists the obstacles that a subscription shares with every other that has its target. */
+export const sharedObstacles = async (context: QueryContext, subscription: Subscription, atMs: number) => [
+  ...(await targetObstacles(context, subscription, atMs)),
+  ...(await serverObstacles(context, atMs)),
+]
+
+/** Lists a subscription's obstacles at `atMs`. `versions` are those made by then, which delivery may lag behind. */
+export const subscriptionObstacles = async (
   context: QueryContext,
-  subscriber: Subscriber,
-  versions: readonly ResourceVersion<Subscriber>[],
+  versions: readonly SubscriptionVersion[],
   atMs: number,
-  pending: readonly ResourceVersion<Subscriber>[] = [],
+  appliedRevision = Infinity,
 ): Promise<Obstacle[]> => {
-  const { revoked, state } = subscriber
-  const subscription = subscriptionOf(subscriber)
-  const { isMatching, replay: { endMs = Infinity } = {} } = subscription
-  const isImported = versions[0]?.last.event.type === 'SubscriberObserved'
-  if (revoked) {
-    const revocation = lastWith(versions, 'SubscriberRevoked', 'SubscriberObserved')
+  const inForce = versions.findLast(({ last }) => last.revision <= appliedRevision) ?? versions.at(-1)!
+  const { withdrawal, isPaused, isMatching, replay: { endMs = Infinity } = {} } = inForce.subscription
+  const isImported = observationIn(inForce.last) !== undefined
+  if (withdrawal === 'revoked') {
+    const revocation = versionThatSet(versions, inForce, 'withdrawal')
     const message = `The subscriber was revoked ${doneBy(revocation)}, which is permanent.`
     return [{ code: 'revoked', message, ...originOf(revocation) }]
   }
 
-  const obstacles: Obstacle[] = []
-  if (state === 'STOPPED')
-    obstacles.push(
-      isImported ? stopObstacle(versions) : withRemedy(context, subscription, stopObstacle(versions), pending),
-    )
+  const stop = isPaused && stopObstacle(versionThatSet(versions, inForce, 'isPaused'))
+  const obstacles = stop ? [isImported ? stop : withRemedy(context, versions, stop)] : []
   if (!isMatching) obstacles.push({ code: 'provisioning', message: 'Its private connectivity is not active yet.' })
   if (endMs < atMs)
     obstacles.push({ code: 'replay-ended', message: `It takes no event published after its EndPoint, ${iso(endMs)}.` })
-  if (isImported) return obstacles
-  return [
-    ...obstacles,
-    ...(await targetObstacles(context, subscription, atMs)),
-    ...(await serverObstacles(context, atMs)),
-  ]
+  return isImported ? obstacles : [...obstacles, ...(await sharedObstacles(context, inForce.subscription, atMs))]
 }

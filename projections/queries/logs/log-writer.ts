@@ -103,8 +103,8 @@ export const createLogWriter = (context: QueryContext, overrides: LogConfigurati
   return async (logEvent) => {
     await context.pause()
     const subscriptionContext = await subscriptionContextFor(logEvent.subscriberId)
-    const then = subscriptionContext.versions.findLast(({ last }) => last.position < logEvent.recorded.position)?.state
-    const logging = { ...then?.logging, ...overrides }
+    const then = subscriptionContext.versions.findLast(({ last }) => last.position < logEvent.recorded.position)
+    const logging = { ...then?.subscription.logging, ...overrides }
     if (!isLogged(logEvent, logging)) return undefined
     const busId = busIdOf(subscriptionContext.resource)
     const opening = await openingOf(subscriptionContext, busId, logEvent)

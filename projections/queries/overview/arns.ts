@@ -6,6 +6,7 @@ import type { Query } from '../context/query.js'
 import { busIdOf, resolve } from '../context/resolve-name.js'
 import { moment, resourceKind, resourceName } from '../context/request-fields.js'
 import { iso, pastTimeOf } from '../context/time.js'
+import { kindsWith } from '../../resources/kinds.js'
 
 const ArnsRequest = structure(
   {},
@@ -34,9 +35,9 @@ export const arns: Query<ArnsRequest, Arns> = {
   ask({ projections, nowMs }, request) {
     const find = (given: string | undefined, wanted: Parameters<typeof resolve>[2]) =>
       given === undefined ? undefined : E.getOrElseW(() => undefined)(resolve(projections, given, wanted))
-    const bus = find(request.bus, { kinds: ['bus'] })
+    const bus = find(request.bus, { kinds: kindsWith('events') })
     const subscriber = find(request.subscriber, {
-      kinds: ['subscriber'],
+      kinds: kindsWith('subscription'),
       where: bus && ((each) => busIdOf(each) === bus.id),
     })
     const resource = find(request.resource, {

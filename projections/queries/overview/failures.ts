@@ -19,6 +19,7 @@ import { iso } from '../context/time.js'
 import { redrivableFromMs } from '../undelivered/choosing.js'
 import { lossesOf, undeliveredOf } from '../undelivered/summary.js'
 import { flowIn, flowOf, settledMsOf, type Flow } from './flow.js'
+import { currentSubscription, currentSubscriptions } from '../readers/subscriptions.js'
 
 const PAGE = 2000
 const GROUPS_MAX = 50
@@ -128,12 +129,6 @@ const endedGroups = async (context: QueryContext, resource: ResourceEntry, perio
   return [...groups.values()]
 }
 
-const withdrawalOf = ({ projections }: QueryContext, { id }: ResourceEntry): FailureGroup['withdrawn'] => {
-  const subscriber = projections.subscribers.byId(id)
-  if (!subscriber) return 'deleted'
-  return subscriber.revoked ? 'revoked' : undefined
-}
-
 /**
  * Finds the oldest event of a group that was being retried at a past time. The projections know only the deliveries
  * that are still open, so it reads the deliveries stream backwards from that time.
@@ -181,6 +176,7 @@ const exampleOf = async (context: QueryContext, group: Group): Promise<Partial<F
 
 const shownGroup = async (context: QueryContext, group: Group): Promise<FailureGroup> => {
   const { resource, firstMs, lastMs, exampleSequence, ...cause } = group
+  const subscription = currentSubscription(context.projections, resource)
   return {
     subscriber: fullNameOf(resource),
     subscriberArn: resource.arn,
@@ -190,7 +186,7 @@ const shownGroup = async (context: QueryContext, group: Group): Promise<FailureG
     firstAt: iso(firstMs),
     lastAt: iso(lastMs),
     ...(await exampleOf(context, group)),
-    withdrawn: withdrawalOf(context, resource),
+    withdrawn: subscription ? subscription.withdrawal : 'deleted',
   }
 }
 
@@ -208,7 +204,7 @@ export const failures: Query<FailuresRequest, Failures> = {
     const hasPeriod = request.since !== undefined || request.until !== undefined
     const named = request.subscriber && resolveSubscriber(projections, request.subscriber)
     if (named && E.isLeft(named)) return named
-    const ids = named ? [named.right.id] : projections.subscribers.all().map(({ id }) => id)
+    const ids = named ? [named.right.id] : currentSubscriptions(projections).map(({ id }) => id)
 
     const all: Group[] = []
     const total = { failedAttempts: 0, lost: 0 }

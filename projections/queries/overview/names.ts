@@ -3,12 +3,12 @@ import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
 import type { ResourceEntry } from '../../resources/directory.js'
-import { KINDS } from '../../resources/kinds.js'
+import { KINDS, hasCapability } from '../../resources/kinds.js'
 import type { Search } from '../context/query.js'
 import { subjectOf } from '../history/entries.js'
-import { referenceTo, resolve } from '../context/resolve-name.js'
+import { referenceTo, resolveBus, isLive } from '../context/resolve-name.js'
 import { count, resourceKind, resourceName, several, yesOrNo } from '../context/request-fields.js'
-import { iso } from '../context/time.js'
+import { isoIfAny } from '../context/time.js'
 
 const NamesRequest = structure(
   {},
@@ -25,8 +25,8 @@ type NamesRequest = t.TypeOf<typeof NamesRequest>
 
 export type Name = ReturnType<typeof subjectOf> & { readonly reference: string; readonly deletedAt?: string }
 
-const isInOverview = ({ kind, imported, deletedMs }: ResourceEntry): boolean =>
-  (kind === 'bus' || kind === 'subscriber') && !imported && deletedMs === undefined
+const isInOverview = (resource: ResourceEntry): boolean =>
+  (hasCapability(resource, 'events') || hasCapability(resource, 'deliveries')) && isLive(resource)
 
 /** Lists existing resources before deleted ones, and otherwise the oldest first. */
 export const names: Search<NamesRequest, Name> = {
@@ -36,7 +36,7 @@ export const names: Search<NamesRequest, Name> = {
     const candidates =
       bus === undefined
         ? E.right(directory.all())
-        : E.map(({ id }: ResourceEntry) => directory.subscribersOf(id))(resolve(projections, bus, { kinds: ['bus'] }))
+        : E.map(({ id }: ResourceEntry) => directory.subscribersOf(id))(resolveBus(projections, bus))
     const shown = (all: ResourceEntry[]): Name[] =>
       all
         .filter((resource) => kinds.includes(resource.kind) && !(besidesOverview && isInOverview(resource)))
@@ -45,7 +45,7 @@ export const names: Search<NamesRequest, Name> = {
         .map((resource) => ({
           ...subjectOf(resource),
           reference: referenceTo(projections, resource),
-          deletedAt: resource.deletedMs === undefined ? undefined : iso(resource.deletedMs),
+          deletedAt: isoIfAny(resource.deletedMs),
         }))
     return Promise.resolve(E.map(shown)(candidates))
   },

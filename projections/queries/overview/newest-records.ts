@@ -61,16 +61,7 @@ const listed = (recorded: RecordedEvent<DomainEvent> & Pick<Checked, 'damage'>):
   const { type, payloads, ...data } = { payloads: undefined, ...event }
   const by = recorded.caller ? callerName(recorded.caller) : actorOf(recorded)
   const preview = excerptOf(JSON.stringify(data), PREVIEW_LENGTH)
-  return {
-    position: String(position),
-    time: iso(timeMs),
-    stream,
-    revision,
-    type,
-    by,
-    preview,
-    damage,
-  }
+  return { position: String(position), time: iso(timeMs), stream, revision, type, by, preview, damage }
 }
 
 const pageOf = async (context: QueryContext, names: readonly string[], before: Cursor | undefined, size: number) => {

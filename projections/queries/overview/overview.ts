@@ -4,14 +4,14 @@ import type * as t from 'io-ts'
 import { parseArn } from '../../../domain/aws/arn.js'
 import { structure, text } from '../../../domain/aws/shape.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext, Query } from '../context/query.js'
-import { fullNameOf, referenceTo } from '../context/resolve-name.js'
+import { fullNameOf, referenceTo, busIdOf } from '../context/resolve-name.js'
 import { count } from '../context/request-fields.js'
 import { iso } from '../context/time.js'
 import { flowIn, flowOf, intervalsIn, presentMsOf, type Flow } from './flow.js'
-import { briefStatusesIn, HEALTHS, type BriefStatus, type Health, type Outstanding, type Status } from './status.js'
+import { statusesIn, HEALTHS, type BriefStatus, type Health, type Outstanding, type Status } from './status.js'
+import { currentSubscriptions } from '../readers/subscriptions.js'
 
 const RECENT_STEP_MS = 120_000
 const RECENT_STEPS = 30
@@ -66,9 +66,8 @@ export interface Overview extends Outstanding {
   readonly moreSubscribers: number
 }
 
-interface SubscriberRow extends Omit<BriefStatus, 'notices'>, Pick<SubscriberOverview, 'name' | 'total'> {
+interface SubscriberRow extends Omit<BriefStatus, 'notices'>, Pick<SubscriberOverview, 'name' | 'state' | 'total'> {
   readonly resource: ResourceEntry
-  readonly subscriber: Subscriber
 }
 
 type Ranked = Pick<SubscriberRow, 'name' | 'health'>
@@ -87,7 +86,7 @@ const outstandingOf = (rows: readonly SubscriberRow[]): Outstanding => ({
 
 const busesOf = ({ projections }: QueryContext, worstFirstRows: readonly SubscriberRow[]): BusOverview[] => {
   const byBus = new Map(projections.buses.all().map(({ id }): [string, SubscriberRow[]] => [id, []]))
-  for (const row of worstFirstRows) byBus.get(row.subscriber.busId)?.push(row)
+  for (const row of worstFirstRows) byBus.get(busIdOf(row.resource))?.push(row)
   return projections.buses.all().map(({ id, name, arn, state }) => {
     const own = byBus.get(id) ?? []
     const resource = projections.directory.byId(id)
@@ -116,32 +115,31 @@ export const overview: Query<OverviewRequest, Overview> = {
       projections.buses.all().map(({ id }) => streams.deliveries(id)),
     )
     const recentMs = (Math.floor(atMs / RECENT_STEP_MS) - RECENT_STEPS + 1) * RECENT_STEP_MS
-    const statusOf = briefStatusesIn(context)
+    const statusOf = statusesIn(context)
     const notices = new Set<string>()
     const healths: Overview['healths'] = {}
     const all: SubscriberRow[] = []
-    for (const subscriber of projections.subscribers.all()) {
-      const resource = projections.directory.byId(subscriber.id)
+    for (const subscription of currentSubscriptions(projections)) {
+      const resource = projections.directory.byId(subscription.id)
       if (!resource) continue
-      const { notices: ofServer, ...status } = await statusOf(resource, subscriber)
+      const { notices: ofServer, ...status } = await statusOf(resource, subscription)
       for (const notice of ofServer) notices.add(notice)
       healths[status.health] = (healths[status.health] ?? 0) + 1
       const total = flowOf(projections.deliveries.progressIfAny(resource.id))
-      all.push({ resource, subscriber, name: fullNameOf(resource), ...status, total })
+      all.push({ resource, name: fullNameOf(resource), state: subscription.status, ...status, total })
       await context.pause()
     }
     all.sort(worstFirst)
 
     const wanted = all.filter(({ name }) => name.toLowerCase().includes(contains.toLowerCase()))
     const subscribers: SubscriberOverview[] = []
-    for (const { resource, subscriber, findTroubles, ...row } of wanted.slice(0, limit)) {
+    for (const { resource, findTroubles, ...row } of wanted.slice(0, limit)) {
       const wasBusy = Object.values(flowIn(context, resource, recentMs, atMs)).some(Boolean)
       subscribers.push({
         ...row,
         troubles: await findTroubles(),
         arn: resource.arn,
         reference: referenceTo(projections, resource),
-        state: subscriber.revoked ? 'REVOKED' : subscriber.state,
         recent: wasBusy ? intervalsIn(context, resource, recentMs, atMs, RECENT_STEP_MS) : [],
       })
       await context.pause()

@@ -12,7 +12,8 @@ import type { Projections } from '../../projections.js'
 import type { QueryContext, Search } from '../context/query.js'
 import { fullNameOf } from '../context/resolve-name.js'
 import { resourceName } from '../context/request-fields.js'
-import { briefStatusesIn, type Status } from './status.js'
+import { statusesIn, type Status } from './status.js'
+import { currentSubscription } from '../readers/subscriptions.js'
 
 interface Details {
   bus: { retentionDays: number; keepsUndelivered: boolean }
@@ -106,13 +107,13 @@ const listResources = (projections: Projections): Resource[] => {
 
 /** A subscriber that is deleted while the list is being sent has no status. */
 async function* withStatuses(context: QueryContext, listed: readonly Resource[]): AsyncGenerator<Resource> {
-  const { directory, subscribers } = context.projections
-  const statusOf = briefStatusesIn(context)
+  const { projections } = context
+  const statusOf = statusesIn(context)
   for (const resource of listed) {
-    const entry = resource.kind === 'subscriber' && directory.byId(parseResourceArn(resource.arn).id)
-    const subscriber = entry && subscribers.byId(entry.id)
-    if (subscriber) {
-      const { health, backlog: waiting, retrying, undelivered } = await statusOf(entry, subscriber)
+    const entry = resource.kind === 'subscriber' && projections.directory.byId(parseResourceArn(resource.arn).id)
+    const subscription = entry && currentSubscription(projections, entry)
+    if (subscription) {
+      const { health, backlog: waiting, retrying, undelivered } = await statusOf(entry, subscription)
       yield { ...resource, health, waiting, retrying, undelivered }
     } else yield resource
   }

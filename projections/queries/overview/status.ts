@@ -1,6 +1,4 @@
 // The one definition of a subscriber's status and of what it has outstanding, for the overview, `show` and `list`.
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
-import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { totalOf, type RetryCounts } from '../../delivery/retries.js'
@@ -9,7 +7,8 @@ import type { Obstacle } from '../history/obstacles.js'
 import { iso } from '../context/time.js'
 import { lossesOf, undeliveredInWords, undeliveredOf } from '../undelivered/summary.js'
 import { eventsInWords } from '../context/wording.js'
-import { isOfServer, obstaclesFor, similarObstaclesFor } from './obstacles.js'
+import { isOfServer, obstaclesFor } from './obstacles.js'
+import type { OwnedSubscription } from '../readers/subscriptions.js'
 
 /** They are ordered from worst to best. */
 export const HEALTHS = ['failing', 'blocked', 'retrying', 'behind', 'paused', 'healthy'] as const
@@ -81,40 +80,31 @@ const worstFirst = (counted: readonly Trouble[], obstacles: readonly Obstacle[])
   ].sort((a, b) => HEALTHS.indexOf(a.health) - HEALTHS.indexOf(b.health))
 
 /** Returns a function that gives a subscriber's status. Use one for a whole query, since it caches each target. */
-export const briefStatusesIn = (context: QueryContext) => {
+export const statusesIn = (context: QueryContext) => {
   const { projections, nowMs } = context
-  const [obstaclesOf, similarObstaclesOf] = [obstaclesFor(context), similarObstaclesFor(context)]
-  return async (resource: ResourceEntry, subscriber: Subscriber): Promise<BriefStatus> => {
-    const { id, busId, state } = subscriber
-    const obstacles = await similarObstaclesOf(resource, subscriber)
+  const obstaclesOf = obstaclesFor(context)
+  return async (resource: ResourceEntry, subscription: OwnedSubscription): Promise<BriefStatus> => {
+    const { id, busId, isPaused } = subscription
+    const obstacles = await obstaclesOf(resource, subscription, true)
     // Nothing is awaited from here on, so all the counts are of one moment.
     const backlog = projections.deliveries.progressIfAny(id)?.open ?? 0
     const retries = projections.deliveries.retryCountsOf(id)
     const undelivered = undeliveredOf(projections, busId, id, nowMs)
     const failures = [
       ...(undelivered.count > 0 ? [undeliveredInWords(undelivered.count)] : []),
-      ...lossesOf(projections, subscriber, undelivered, nowMs).map(({ message }) => message),
+      ...lossesOf(projections, subscription, undelivered, nowMs).map(({ message }) => message),
     ]
     const counted = [
       ...failures.map((message): Trouble => ({ health: 'failing', message })),
-      ...(state === 'RUNNING' && backlog > 0 ? delaysOf(context, subscriptionOf(subscriber), retries) : []),
+      ...(!isPaused && backlog > 0 ? delaysOf(context, subscription, retries) : []),
     ]
     return {
       health: worstFirst(counted, obstacles)[0]?.health ?? 'healthy',
-      findTroubles: async () => worstFirst(counted, await obstaclesOf(resource, subscriber)),
+      findTroubles: async () => worstFirst(counted, await obstaclesOf(resource, subscription)),
       notices: obstacles.filter(isOfServer).map(({ message }) => message),
       backlog,
       retrying: totalOf(retries),
       undelivered: undelivered.count,
     }
-  }
-}
-
-/** Like `briefStatusesIn`, but each status has its troubles. */
-export const statusesIn = (context: QueryContext) => {
-  const briefStatusOf = briefStatusesIn(context)
-  return async (resource: ResourceEntry, subscriber: Subscriber): Promise<Status> => {
-    const { findTroubles, ...status } = await briefStatusOf(resource, subscriber)
-    return { ...status, troubles: await findTroubles() }
   }
 }

@@ -1,5 +1,6 @@
 // Counts the deliveries that wait for a destination's rate limit. Its subscribers take turns, a request each.
 import type { QueryContext } from '../context/query.js'
+import { currentSubscriptions } from './subscriptions.js'
 
 /** Counting stops here, because it takes time in proportion to the backlog. */
 export const COUNTED_MAX = 1000
@@ -13,11 +14,9 @@ export interface Queue {
 }
 
 /** Returns the queue of each running subscriber that has something to send to the destination now. */
-export const queuesAt = (
-  { projections: { subscribers, deliveries }, nowMs }: QueryContext,
-  destinationArn: string,
-): Queue[] =>
-  subscribers.all().flatMap(({ id, targetArn }) => {
+export const queuesAt = ({ projections, nowMs }: QueryContext, destinationArn: string): Queue[] =>
+  currentSubscriptions(projections).flatMap(({ id, targetArn }) => {
+    const { deliveries } = projections
     const progress = targetArn === destinationArn ? deliveries.progressIfAny(id) : undefined
     if (progress?.state !== 'running' || progress.open === 0) return []
     const backlog = deliveries.backlogOf(id)

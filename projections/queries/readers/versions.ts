@@ -5,17 +5,13 @@ import { busDecider } from '../../../domain/aggregates/bus/decide.js'
 import type { Bus } from '../../../domain/aggregates/bus/state.js'
 import { connectionDecider } from '../../../domain/aggregates/connection/decide.js'
 import { eventSourceDecider } from '../../../domain/aggregates/event-source/decide.js'
-import { evolve as evolveSubscriber, type Subscriber } from '../../../domain/aggregates/subscriber/state.js'
-import { subscriberSource, subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
-import type { SubscriberObserved } from '../../../domain/aws-import/events.js'
 import { isIn, type DomainEvent, type EventOf } from '../../../domain/catalogue.js'
-import type { Subscription } from '../../../domain/delivery/subscription.js'
 import type { ResourceDecider } from '../../../domain/event-sourcing/decider.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { retainFor, type Retention } from '../../../domain/publishing/retention.js'
 import { readOne, readStream } from '../../ledger/read-stream.js'
 import type { ResourceEntry } from '../../resources/directory.js'
-import { RESOURCE_KINDS, type ResourceKind } from '../../resources/kinds.js'
+import { RESOURCE_KINDS, type ResourceKind, kindsBy } from '../../resources/kinds.js'
 import type { QueryContext } from '../context/query.js'
 import { isDeletedBy, resourceByArn } from '../context/resolve-name.js'
 
@@ -30,23 +26,26 @@ export interface ResourceVersion<State> {
   readonly events: readonly DomainEvent[]
 }
 
-export interface SubscriberVersion extends ResourceVersion<Subscriber> {
-  /** What delivery knows of this version. */
-  readonly subscription: Subscription
-  readonly resumesAtLatest: boolean
-}
-
 /** Reads a resource's versions, oldest first. */
 export type VersionReader<Version> = (context: QueryContext, resource: ResourceEntry) => AsyncIterable<Version>
 
 /** A claim is a reservation in a bus's stream that orders changes to its subscribers. It does not change the bus. */
 const isReservation = ({ type }: DomainEvent): boolean => type === 'BusClaimed' || type === 'BusClaimSettled'
 
-/** Yields a version at the end of each append. `evolve` returns `undefined` for a record that is not the resource's. */
-async function* fold<State>(
+const OBSERVATIONS = kindsBy('observed')
+
+/** If the record is an imported Describe, returns the times that AWS gave in it. */
+export const observationIn = ({ event }: RecordedEvent<DomainEvent>) =>
+  OBSERVATIONS.has(event.type) ? (event as { readonly createdMs?: number; readonly modifiedMs?: number }) : undefined
+
+/** Returns `undefined` for a record that is not the resource's. */
+export type Evolve<State> = (state: State | undefined, recorded: RecordedEvent<DomainEvent>) => State | undefined
+
+/** Yields a version at the end of each append. */
+export async function* fold<State>(
   context: QueryContext,
   { stream, fromRevision, throughRevision = context.projections.streams.headOf(stream).revision }: ResourceEntry,
-  evolve: (state: State | undefined, recorded: RecordedEvent<DomainEvent>) => State | undefined,
+  evolve: Evolve<State>,
 ): AsyncGenerator<ResourceVersion<State>> {
   let state: State | undefined
   let events: DomainEvent[] = []
@@ -55,7 +54,7 @@ async function* fold<State>(
     if (next !== undefined) events.push(last.event)
     state = next ?? state
     if (!last.endsAppend || events.length === 0 || state === undefined) continue
-    yield { state, sinceMs: last.timeMs, last, events }
+    yield { state, sinceMs: Math.min(observationIn(last)?.modifiedMs ?? Infinity, last.timeMs), last, events }
     events = []
   }
 }
@@ -98,34 +97,6 @@ export async function* importedBusVersions(
   if (last) yield { state, sinceMs: last.timeMs, last, events: [last.event] }
 }
 
-/** The subscriber that an imported Describe shows. */
-export const observedSubscriber = (observed: SubscriberObserved, importedMs: number): Subscriber => {
-  const { described, revoked, createdMs = importedMs, modifiedMs = createdMs } = observed
-  return { ...evolveSubscriber(undefined, described, createdMs), revoked, modifiedMs }
-}
-
-export async function* subscriberVersions(
-  context: QueryContext,
-  resource: ResourceEntry,
-): AsyncGenerator<SubscriberVersion> {
-  const versions = fold<Subscriber>(context, resource, (subscriber, recorded) => {
-    if (isIn('subscriber', recorded)) return evolveSubscriber(subscriber, recorded.event, recorded.timeMs)
-    return isIn('observed', recorded) ? observedSubscriber(recorded.event, recorded.timeMs) : undefined
-  })
-  for await (const { state, sinceMs, last, events } of versions) {
-    const modifiedMs = last.event.type === 'SubscriberObserved' ? last.event.modifiedMs : undefined
-    const changes = isIn('subscriber', last) ? (events as readonly EventOf<'subscriber'>[]) : []
-    yield {
-      state,
-      sinceMs: Math.min(modifiedMs ?? Infinity, sinceMs),
-      last,
-      events,
-      subscription: subscriptionOf(state),
-      resumesAtLatest: changes.some((event) => subscriberSource.skipsBacklog(event, state.id)),
-    }
-  }
-}
-
 /** Collects the versions that had been made by `atMs`, oldest first. */
 export const versionsUntil = async <Version extends { readonly sinceMs: number }>(
   versions: AsyncIterable<Version>,
@@ -136,17 +107,9 @@ export const versionsUntil = async <Version extends { readonly sinceMs: number }
   return made
 }
 
-/** The subscriber as it is now, or as it was when it was deleted or last described. */
-export const latestOf = async (context: QueryContext, resource: ResourceEntry): Promise<Subscriber> => {
-  let latest = context.projections.subscribers.byId(resource.id)
-  if (!latest) for await (const { state } of subscriberVersions(context, resource)) latest = state
-  if (!latest) throw new Error(`The stream ${resource.stream} is empty`)
-  return latest
-}
-
 /** Says who caused a record: the access key that the call was signed with, or else `import` or `server`. */
-export const actorOf = ({ caller, event }: RecordedEvent<DomainEvent>): string =>
-  caller?.keyLabel ?? (event.type === 'BusObserved' || event.type === 'SubscriberObserved' ? 'import' : 'server')
+export const actorOf = (recorded: RecordedEvent<DomainEvent>): string =>
+  recorded.caller?.keyLabel ?? (observationIn(recorded) ? 'import' : 'server')
 
 /** Looks up an ARN from another resource's configuration. `state` is absent if nothing had the ARN at that time. */
 export const referredTo = async <State>(

@@ -1,21 +1,22 @@
 // Validates a search for bus events, and turns it into a plan before anything is read.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
-import { oneOf, structure, text } from '../../../domain/aws/shape.js'
+import { oneOf, structure, text, type Shape } from '../../../domain/aws/shape.js'
 import { compilePattern } from '../../../domain/pattern/pattern.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import { BINARY_CONTENT } from '../../../domain/publishing/events.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import type { ResourceEntry } from '../../resources/directory.js'
-import type { QueryContext } from '../context/query.js'
+import type { QueryContext, Search } from '../context/query.js'
 import { VERDICTS } from '../explain/verdicts.js'
 import { locateOn } from '../readers/locate.js'
-import { resolve, resolveSubscriber } from '../context/resolve-name.js'
+import { resolveSubscriber, resolveBus, isLive } from '../context/resolve-name.js'
 import { periodOf, type Period } from '../context/period.js'
 import { count, moment, resourceName, several, yesOrNo } from '../context/request-fields.js'
 import { containing } from './containing.js'
-import { byEventualVerdict, byCurrentVerdict, noVerdictFilter, type VerdictFilter } from './verdict-filter.js'
+import { byVerdict, noVerdictFilter, type VerdictFilter } from './verdict-filter.js'
+import { withHashChecks, type HashChecks } from '../readers/damage.js'
 
 export const SEARCH_MEMBERS = {
   contains: text({ min: 1, max: 4096 }),
@@ -88,20 +89,18 @@ const verdictFilterOf = (
   const { projections } = context
   const found = resolveSubscriber(projections, subscriber, bus.id)
   if (E.isRight(found))
-    return E.right(
-      (follows ? byEventualVerdict : byCurrentVerdict)(context, { given: subscriber, resource: found.right }, verdict),
-    )
+    return E.right(byVerdict(context, { given: subscriber, resource: found.right }, follows, verdict))
   const elsewhere = resolveSubscriber(projections, subscriber)
   return E.isRight(elsewhere)
     ? refuse('InvalidInput', `${elsewhere.right.arn} is not a subscriber of ${bus.arn}.`)
     : found
 }
 
-export const planOf = async (context: QueryContext, request: EventsRequest): Promise<Result<Plan>> => {
+const planOf = async (context: QueryContext, request: EventsRequest): Promise<Result<Plan>> => {
   const { projections, nowMs } = context
   const asked = periodOf(request, nowMs)
   if (E.isLeft(asked)) return asked
-  const found = resolve(projections, request.bus, { kinds: ['bus'] })
+  const found = resolveBus(projections, request.bus)
   if (E.isLeft(found)) return found
   const bus = found.right
   const fits = criteriaOf(request)
@@ -109,7 +108,7 @@ export const planOf = async (context: QueryContext, request: EventsRequest): Pro
   const after = request.after === undefined ? E.right(-1) : await sequenceOf(context, bus, request.after)
   if (E.isLeft(after)) return after
 
-  const canGrow = !bus.imported && bus.deletedMs === undefined && (asked.right.untilMs ?? Infinity) > nowMs
+  const canGrow = isLive(bus) && (asked.right.untilMs ?? Infinity) > nowMs
   const follows = request.follow === true && canGrow
   const filterByVerdict = verdictFilterOf(context, bus, request, follows)
   if (E.isLeft(filterByVerdict)) return filterByVerdict
@@ -124,3 +123,17 @@ export const planOf = async (context: QueryContext, request: EventsRequest): Pro
     follows,
   })
 }
+
+/** Makes a search of a bus's events. It plans the request, and then yields rows from reads that mark damaged records. */
+export const plannedSearch = <Request extends EventsRequest, Row>(
+  shape: Shape<Request>,
+  rowsOf: (checks: HashChecks, request: Request, plan: Plan) => AsyncIterable<Row>,
+): Search<Request, Row> => ({
+  request: shape,
+  async ask(context, request) {
+    const plan = await planOf(context, request)
+    return E.isLeft(plan)
+      ? plan
+      : E.right(rowsOf(withHashChecks(context, { givesUnreadable: true }), request, plan.right))
+  },
+})

@@ -4,8 +4,9 @@ import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext } from '../context/query.js'
 import { subscribedOrLast, namesakesOnBus } from '../explain/namesakes.js'
-import { VERDICTS, verdictsFor, type Verdict } from '../explain/verdicts.js'
+import { VERDICTS, verdictsFor, type Verdict, isOpen } from '../explain/verdicts.js'
 import { busIdOf } from '../context/resolve-name.js'
+import { currentSubscription } from '../readers/subscriptions.js'
 
 export interface WithVerdict {
   readonly busEvent: BusEvent
@@ -22,8 +23,6 @@ interface NamedSubscriber {
   readonly resource: ResourceEntry
 }
 
-const isOpen = (verdict: Verdict): boolean => verdict === 'waiting' || verdict === 'retrying'
-
 /** Gives each event's verdicts for all the subscribers that have had the name, in the order that `explain` uses. */
 const verdictsOfNamesakes = (context: QueryContext, { given, resource }: NamedSubscriber) => {
   const { projections } = context
@@ -31,7 +30,7 @@ const verdictsOfNamesakes = (context: QueryContext, { given, resource }: NamedSu
   let namesakes = namesakesOnBus(projections, given, resource)
   return async (busEvents: readonly BusEvent[]): Promise<Verdict[][]> => {
     // The name may pass to another subscriber while `follow` waits.
-    if (!namesakes.some(({ id }) => projections.subscribers.byId(id)))
+    if (!namesakes.some((namesake) => currentSubscription(projections, namesake)))
       namesakes = namesakesOnBus(projections, given, resource)
     const byNamesake: (Verdict | undefined)[][] = []
     for (const namesake of namesakes) {
@@ -48,28 +47,15 @@ const verdictsOfNamesakes = (context: QueryContext, { given, resource }: NamedSu
   }
 }
 
-/** Keeps the events that have one of the wanted verdicts now. */
-export const byCurrentVerdict = (
-  context: QueryContext,
-  subscriber: NamedSubscriber,
-  wanted: readonly Verdict[] = VERDICTS,
-): VerdictFilter => {
-  const verdictsOf = verdictsOfNamesakes(context, subscriber)
-  return async function* (busEvents) {
-    for (const [index, verdicts] of (await verdictsOf(busEvents)).entries()) {
-      const verdict = verdicts.find((each) => wanted.includes(each))
-      if (verdict) yield { busEvent: busEvents[index]!, verdict }
-    }
-  }
-}
-
 /**
- * The filter for `follow`, which meets nearly every event while it is still waiting. It waits until an open delivery
- * has a wanted verdict or ends, so the rows keep their order and nothing has to be remembered.
+ * Keeps the events that have one of the wanted verdicts. `follow` meets nearly every event while it is still waiting,
+ * so then the filter waits until an open delivery has a wanted verdict or ends. The rows keep their order that way, and
+ * nothing has to be remembered.
  */
-export const byEventualVerdict = (
+export const byVerdict = (
   context: QueryContext,
   subscriber: NamedSubscriber,
+  follows: boolean,
   wanted: readonly Verdict[] = VERDICTS,
 ): VerdictFilter => {
   const verdictsOf = verdictsOfNamesakes(context, subscriber)
@@ -81,7 +67,7 @@ export const byEventualVerdict = (
       for (const verdicts of await verdictsOf(rest)) {
         const verdict = verdicts.find((each) => wanted.includes(each))
         if (verdict) yield { busEvent: rest[done]!, verdict }
-        else if (verdicts.some(isOpen)) break
+        else if (follows && verdicts.some(isOpen)) break
         done++
       }
       rest = rest.slice(done)

@@ -5,7 +5,7 @@ import { sameJson } from '../../../domain/support/json/canonical.js'
 import { compileFilter, matchesFilters, type CompiledFilter } from '../../../domain/pattern/filter.js'
 import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { getsList } from '../../../domain/targets/invocation.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { readBusEvents, revisionsIn } from '../readers/bus-events.js'
@@ -15,6 +15,7 @@ import { shownEvent, type ShownEvent } from '../search/shown-event.js'
 import type { Difference } from './differences.js'
 import { differencesBetween, previewerOf, sentOf, type Previewer, type RenderResult, type Target } from './rendering.js'
 import { partialParserFor } from './partial-parse.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
 
 /** Evaluations that are requested together go to the evaluator in one batch, of at most this size. */
 const BATCH_EVENTS_MAX = 512
@@ -133,41 +134,42 @@ const compare = async (current: Previewer, proposed: Previewer, candidate: Candi
 }
 
 /** Only a subscriber imported from AWS can have a filter that does not compile. */
-const filtersOf = ({ name, filters }: Subscriber): Result<readonly CompiledFilter[]> => {
+const filtersOf = ({ arn, filters }: Subscription): Result<readonly CompiledFilter[]> => {
   const compiled = E.traverseArray(compileFilter)(filters)
   return E.isRight(compiled)
     ? compiled
-    : refuse('InvalidState', `A filter of ${name} cannot be tried here: ${compiled.left}`)
+    : refuse('InvalidState', `A filter of ${parseResourceArn(arn).name} cannot be tried here: ${compiled.left}`)
 }
 
 /** All that decides what a bus event is sent as. */
-const renderingInputsOf = (subscriber: Subscriber) => [
-  subscriber.transformer,
-  subscriber.parameters,
-  getsList(subscriber),
+const renderingInputsOf = (subscription: Subscription) => [
+  subscription.transformer,
+  subscription.parameters,
+  getsList(subscription),
 ]
 
-export const rendersAlike = (before: Subscriber, after: Subscriber): boolean =>
+export const rendersAlike = (before: Subscription, after: Subscription): boolean =>
   sameJson(renderingInputsOf(before), renderingInputsOf(after))
 
 interface Comparison {
   readonly bus: ResourceEntry
   readonly period: Period
-  readonly before: Subscriber
-  readonly after: Subscriber
+  readonly before: Subscription
+  readonly after: Subscription
   readonly target: Target
   readonly examplesMax: number
+  /** Events from before this time would be sent by a replay. */
+  readonly replaysBeforeMs: number
 }
 
 export const runComparison = async (context: QueryContext, comparison: Comparison): Promise<Result<Findings>> => {
-  const { bus, period, before, after, target, examplesMax } = comparison
+  const { bus, period, before, after, target, examplesMax, replaysBeforeMs } = comparison
   const [filtersBefore, filtersAfter] = [filtersOf(before), filtersOf(after)]
   if (E.isLeft(filtersBefore)) return filtersBefore
   if (E.isLeft(filtersAfter)) return filtersAfter
   const parse = partialParserFor([...filtersBefore.right, ...filtersAfter.right])
   const [current, proposed] = [previewerOf(context, before, target), previewerOf(context, after, target)]
   const sendsAlike = rendersAlike(before, after)
-  const replaysBeforeMs = before.replay ? before.createdMs : 0
 
   const findings = noFindings()
   const { counts, examples } = findings

@@ -2,7 +2,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { Failure } from '../../../domain/targets/attempt-result.js'
 import type { BusEvent, DeliveryType } from '../../../domain/publishing/bus-event.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { UNIVERSAL_INPUT } from '../../../domain/targets/parameter-blocks.js'
 import { previewCall, previewRequest, type Endpoint, type Preview } from './preview.js'
 import { Renderer } from '../../../domain/targets/renderer.js'
@@ -34,7 +34,7 @@ export interface Previewer {
   renderWithoutRandomness(busEvent: BusEvent, deliveryType: DeliveryType): Promise<RenderResult>
 }
 
-export const endpointOf = ({ projections }: QueryContext, { targetArn }: Subscriber): Endpoint | undefined => {
+export const endpointOf = ({ projections }: QueryContext, { targetArn }: Subscription): Endpoint | undefined => {
   const destination = projections.apiDestinations.byArn(targetArn)
   const connection = destination && projections.connections.byArn(destination.connectionArn)
   return connection && { destination, connection }
@@ -49,8 +49,12 @@ export const sentOf = ({ body = new Uint8Array(), parameters }: Preview): Sent =
 }
 
 /** Parameters that are resolved for a whole batch are tried on a batch of one. */
-export const previewerOf = (context: QueryContext, subscriber: Subscriber, { route, endpoint }: Target): Previewer => {
-  const renderer = new Renderer(subscriber.targetArn, subscriber, route !== undefined)
+export const previewerOf = (
+  context: QueryContext,
+  subscription: Subscription,
+  { route, endpoint }: Target,
+): Previewer => {
+  const renderer = new Renderer(subscription.targetArn, subscription, route !== undefined)
 
   const renderWith = (rewrite: (expression: string) => string): Previewer['render'] => {
     const [forEvent, forBatch] = [renderer.expressions.map(rewrite), renderer.batchExpressions.map(rewrite)]
@@ -65,7 +69,7 @@ export const previewerOf = (context: QueryContext, subscriber: Subscriber, { rou
       return E.flatMap(renderer.renderEvent(busEvent, deliveryType, ofEvent), (load) =>
         renderer.plansRequest && endpoint
           ? previewRequest(endpoint, load)
-          : previewCall(renderer, subscriber, load, ofBatch, route),
+          : previewCall(renderer, subscription, load, ofBatch, route),
       )
     }
   }

@@ -3,8 +3,7 @@ import { runningMs } from '../../../domain/delivery/progress.js'
 import { limitReached } from '../../../domain/delivery/retry.js'
 import type { Retry } from '../../../domain/delivery/view.js'
 import { sameJson } from '../../../domain/support/json/canonical.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
-import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { totalOf } from '../../delivery/retries.js'
 import type { QueryContext } from '../context/query.js'
 import { backlogsByTarget, rateWarnings } from '../forecast/backlog.js'
@@ -12,7 +11,11 @@ import { backlogsByTarget, rateWarnings } from '../forecast/backlog.js'
 const PAGE_DELIVERIES = 2048
 
 /** Counts the deliveries whose next attempt the current policy allows and the updated one forbids. */
-export const retriesEndedBy = async (context: QueryContext, before: Subscriber, after: Subscriber): Promise<number> => {
+export const retriesEndedBy = async (
+  context: QueryContext,
+  before: Subscription,
+  after: Subscription,
+): Promise<number> => {
   const { projections, nowMs } = context
   const { deliveries } = projections
   let unread = totalOf(deliveries.retryCountsOf(before.id))
@@ -21,7 +24,7 @@ export const retriesEndedBy = async (context: QueryContext, before: Subscriber, 
   const ranMs = runningMs(deliveries.progressOf(before.id), projections.server().timeline, nowMs)
   const isEnded = ({ attemptsMade, ageOriginMs, dueMs }: Retry): boolean => {
     // A delivery does not age while its subscriber is stopped.
-    const ageMs = ranMs - ageOriginMs + (after.state === 'RUNNING' ? Math.max(0, dueMs - nowMs) : 0)
+    const ageMs = ranMs - ageOriginMs + (after.state === 'running' ? Math.max(0, dueMs - nowMs) : 0)
     return !limitReached(before, attemptsMade, ageMs) && limitReached(after, attemptsMade, ageMs) !== undefined
   }
 
@@ -39,9 +42,9 @@ export const retriesEndedBy = async (context: QueryContext, before: Subscriber, 
 }
 
 /** Whether the backlog, at its destination's rate limit, would outlast the new age limit but not the current one. */
-export const newlyOutlastsAge = (context: QueryContext, before: Subscriber, after: Subscriber): boolean => {
-  const counts = backlogsByTarget(context, context.projections.subscribers.all()).get(before.targetArn) ?? []
-  const outlasts = (subscriber: Subscriber): boolean =>
-    rateWarnings(context, subscriptionOf(subscriber), counts).some(({ code }) => code === 'outlasts-age')
-  return after.state === 'RUNNING' && outlasts(after) && !outlasts(before)
+export const newlyOutlastsAge = (context: QueryContext, before: Subscription, after: Subscription): boolean => {
+  const counts = backlogsByTarget(context).get(before.targetArn) ?? []
+  const outlasts = (subscription: Subscription): boolean =>
+    rateWarnings(context, subscription, counts).some(({ code }) => code === 'outlasts-age')
+  return after.state === 'running' && outlasts(after) && !outlasts(before)
 }

@@ -5,23 +5,27 @@ import * as t from 'io-ts'
 import { anyStructure, structure, wrapping } from '../../../domain/aws/shape.js'
 import { refuse, type Refusal } from '../../../domain/event-sourcing/refusal.js'
 import { UpdateSubscriberRequest } from '../../../domain/aggregates/subscriber/requests.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { withHashChecks, damageMember, type MaybeDamaged } from '../readers/damage.js'
 import type { QueryContext, Query } from '../context/query.js'
-import { subscriberChanges, type FieldChange } from '../history/changes.js'
+import { type FieldChange, changesBetween, suppliedIn } from '../history/changes.js'
 import { busIdOf, fullNameOf, resolveSubscriber } from '../context/resolve-name.js'
 import { periodOf, type Period } from '../context/period.js'
 import { count, moment, resourceName } from '../context/request-fields.js'
 import { agedOutNotes, boundsOf, windowInWords, type Window } from '../search/window.js'
-import { latestOf } from '../readers/versions.js'
-import { iso } from '../context/time.js'
+import { versionsUntil } from '../readers/versions.js'
+import { isoIfAny } from '../context/time.js'
 import { EXAMPLES_MAX, EXAMPLES_USUAL } from './examples.js'
 import { propose, type ProposedUpdate } from './proposal.js'
 import { newlyOutlastsAge, retriesEndedBy } from './retries.js'
 import { endpointOf } from './rendering.js'
 import { noFindings, rendersAlike, runComparison, type Counts, type Examples } from './comparison.js'
 import { batchNotes, filterNotes, reformattingNotes, summaryOf, targetNotes, treatsAnyDifferently } from './wording.js'
+import { filterQuotaOf } from '../history/delivery-status.js'
+import { subscriberFields } from '../history/fields.js'
+import { subscriberVersions } from '../readers/subscriptions.js'
+import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
 
 export const WhatIfRequest = structure(
   // Only the update's member names are checked here. If the API would refuse the update, the answer says so.
@@ -76,15 +80,10 @@ export interface WhatIf extends Counts, MaybeDamaged {
  * Narrows the period for a replay with an end, which never sees other events. For any other subscriber, all past events
  * are a sample of what may come.
  */
-const replayPeriodOf = ({ replay }: Subscriber, { sinceMs = 0, untilMs = Infinity }: Period): Period | undefined =>
+const replayPeriodOf = ({ replay }: Subscription, { sinceMs = 0, untilMs = Infinity }: Period): Period | undefined =>
   replay?.endMs === undefined
     ? undefined
     : { sinceMs: Math.max(sinceMs, replay.startMs ?? 0) || undefined, untilMs: Math.min(untilMs, replay.endMs) }
-
-const quotaOf = ({ projections, nowMs }: QueryContext, subscriberId: string): WhatIf['filterChanges'] => {
-  const { used, nextFreeMs } = projections.filterChanges.quotaOf(subscriberId, nowMs)
-  return { used, nextFreeAt: nextFreeMs === undefined ? null : iso(nextFreeMs) }
-}
 
 const resumesAtLatest = ({ events }: ProposedUpdate): boolean =>
   events.some((event) => event.type === 'SubscriberResumed' && event.position === 'LATEST')
@@ -118,23 +117,36 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
     const bus = projections.directory.byId(busIdOf(resource))
     if (!bus) return refuse('ResourceNotFound', `No events of ${resource.busArn} have been imported.`)
 
-    const before = await latestOf(context, resource)
-    const proposal = propose(context, resource, before, request.update)
-    const { refusal, events, after } = proposal
+    const { state: subscriber, subscription: before } = (await versionsUntil(subscriberVersions(context, resource))).at(
+      -1,
+    )!
+    const proposal = propose(context, resource, subscriber, request.update)
+    const { refusal, events } = proposal
+    const after = proposal.after && subscriptionOf(proposal.after)
     const period = replayPeriodOf(before, asked.right) ?? asked.right
     // The ledger does not record routes, and they do not apply to a subscriber on AWS.
     const route = imported
       ? undefined
       : context.deliverySettings?.routeKindOf({ subscriberArn: arn, targetArn: before.targetArn })
     const target = { route, endpoint: endpointOf(context, before) }
-    const comparison = { bus, period, before, target, examplesMax: request.examples ?? EXAMPLES_USUAL }
+    const comparison = {
+      bus,
+      period,
+      before,
+      target,
+      examplesMax: request.examples ?? EXAMPLES_USUAL,
+      replaysBeforeMs: before.replay ? subscriber.createdMs : 0,
+    }
     const bounds = await boundsOf(context, bus, period)
     const findings = after ? await runComparison(context, { ...comparison, after }) : E.right(noFindings())
     if (E.isLeft(findings)) return findings
 
     const { counts, examples } = findings.right
-    const supplied = events.flatMap((event) => (event.type === 'SubscriberUpdateAccepted' ? event.supplied : []))
-    const changes = after ? subscriberChanges(before, after, supplied) : []
+    const changes = changesBetween(
+      subscriberFields(subscriber),
+      subscriberFields(proposal.after ?? subscriber),
+      suppliedIn(events),
+    )
     const surprises = changes.some(({ silentReset }) => silentReset)
     const skipped = resumesAtLatest(proposal) ? backlogOf(context, resource) : 0
     const keepsBacklog = after !== undefined && !imported && !skipped
@@ -156,7 +168,7 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
       subscriber: fullNameOf(resource),
       subscriberArn: arn,
       imported,
-      deletedAt: resource.deletedMs === undefined ? undefined : iso(resource.deletedMs),
+      deletedAt: isoIfAny(resource.deletedMs),
       harmless:
         !refusal && !surprises && isJudged && !treatsAnyDifferently({ ...counts, skipped, retriesEnded, outlastsAge }),
       notJudged,
@@ -171,7 +183,7 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
       makesFilterVersion,
       ...(!imported && {
         filterVersion: (after ?? before).filterVersion,
-        filterChanges: quotaOf(context, resource.id),
+        filterChanges: filterQuotaOf(context, subscriber),
       }),
       window: after && { ...bounds, events: findings.right.events },
       examples,

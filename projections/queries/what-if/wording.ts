@@ -1,6 +1,6 @@
 // The sentences of a what-if, which the command, the library and the console all show.
 import { FILTER_CHANGES_MAX } from '../../../domain/aggregates/subscriber/filter-quota.js'
-import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { getsList } from '../../../domain/targets/invocation.js'
 import { capabilitiesOf } from '../../../domain/targets/target-types.js'
 import { eventsInWords, withFullStop } from '../context/wording.js'
@@ -80,7 +80,7 @@ export const reformattingNotes = ({ reformatted }: Counts): string[] =>
     ? [`${eventsInWords(reformatted)} would be sent as the same JSON in other bytes, such as another key order.`]
     : []
 
-export const batchNotes = (before: Subscriber, after: Subscriber): string[] => {
+export const batchNotes = (before: Subscription, after: Subscription): string[] => {
   if (getsList(before) === getsList(after)) return []
   const [list, bare] = ['a JSON array of payloads', 'one bare payload']
   return [
@@ -88,7 +88,11 @@ export const batchNotes = (before: Subscriber, after: Subscriber): string[] => {
   ]
 }
 
-export const targetNotes = ({ targetArn }: Subscriber, { route, endpoint }: Target, knowsRoutes: boolean): string[] => [
+export const targetNotes = (
+  { targetArn }: Subscription,
+  { route, endpoint }: Target,
+  knowsRoutes: boolean,
+): string[] => [
   ...(!knowsRoutes ? ['Only a running server knows its routes, so the target was taken to have none.'] : []),
   ...(capabilitiesOf(targetArn).type === 'api-destination' && !route && !endpoint
     ? ['The API destination or its connection does not exist here, so only payloads and parameters were compared.']

@@ -1,0 +1,126 @@
+// Queries know subscriptions, and not the aggregates that own them. `OWNERS` says how each kind of owner is read, so a
+// new kind needs only a row there.
+import { evolve as evolveSubscriber, type Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import type { LogConfiguration } from '../../../domain/aggregates/subscriber/requests.js'
+import { subscriberSource } from '../../../domain/aggregates/subscriber/subscriptions.js'
+import type { SubscriberObserved } from '../../../domain/aws-import/events.js'
+import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
+import {
+  evolveRevisions,
+  type Subscription,
+  type SubscriptionRevision,
+  type SubscriptionSource,
+} from '../../../domain/delivery/subscription.js'
+import type { Projections } from '../../projections.js'
+import type { ResourceEntry } from '../../resources/directory.js'
+import type { QueryContext } from '../context/query.js'
+import { subscriberFields, type Fields } from '../history/fields.js'
+import { fold, type Evolve, type ResourceVersion } from './versions.js'
+
+/** What an owner knows of a subscription, and delivery does not need to. */
+interface Condition {
+  /** The state that a listing shows. */
+  readonly status: string
+  /** Somebody has stopped it. */
+  readonly isPaused: boolean
+  /** How it came to be withdrawn. */
+  readonly withdrawal?: 'deleted' | 'revoked'
+  readonly logging?: LogConfiguration
+}
+
+export type OwnedSubscription = Subscription & Condition
+
+interface Owner<State> {
+  readonly source: SubscriptionSource<State, DomainEvent>
+  evolve(...step: Parameters<Evolve<State>>): State | undefined
+  byId(projections: Projections, id: string): State | undefined
+  all(projections: Projections): readonly State[]
+  conditionOf(state: State, subscription: Subscription): Condition
+  fieldsOf(state: State, subscription: Subscription): Fields
+}
+
+/** The subscriber that an imported Describe shows. */
+export const observedSubscriber = (observed: SubscriberObserved, importedMs: number): Subscriber => {
+  const { described, revoked, createdMs = importedMs, modifiedMs = createdMs } = observed
+  return { ...evolveSubscriber(undefined, described, createdMs), revoked, modifiedMs }
+}
+
+const subscriber: Owner<Subscriber> = {
+  source: subscriberSource,
+  evolve(state, recorded) {
+    if (isIn('subscriber', recorded)) return evolveSubscriber(state, recorded.event, recorded.timeMs)
+    return isIn('observed', recorded) ? observedSubscriber(recorded.event, recorded.timeMs) : undefined
+  },
+  byId: ({ subscribers }, id) => subscribers.byId(id),
+  all: ({ subscribers }) => subscribers.all(),
+  conditionOf: ({ state, revoked, deleted, logging }) => ({
+    status: revoked ? 'REVOKED' : state,
+    isPaused: state === 'STOPPED',
+    withdrawal: revoked ? 'revoked' : deleted ? 'deleted' : undefined,
+    logging,
+  }),
+  fieldsOf: subscriberFields,
+}
+
+const OWNERS: Readonly<Record<string, Owner<unknown>>> = { subscriber }
+
+const owned = <State>(owner: Owner<State>, state: State, subscription: Subscription): OwnedSubscription => ({
+  ...subscription,
+  ...owner.conditionOf(state, subscription),
+})
+
+const subscriptionsIn = <State>(owner: Owner<State>, state: State): OwnedSubscription[] =>
+  owner.source.subscriptionsOf(state).map((subscription) => owned(owner, state, subscription))
+
+/** Returns `undefined` if the subscription no longer exists, or runs on AWS. */
+export const currentSubscription = (projections: Projections, { kind, id }: ResourceEntry) => {
+  const state = OWNERS[kind]?.byId(projections, id)
+  return state ? subscriptionsIn(OWNERS[kind]!, state).find((each) => each.id === id) : undefined
+}
+
+export const currentSubscriptions = (projections: Projections): OwnedSubscription[] =>
+  Object.values(OWNERS).flatMap((owner) => owner.all(projections).flatMap((state) => subscriptionsIn(owner, state)))
+
+/** A subscription as one call left it. `state` is its owner. */
+export interface SubscriptionVersion<State = unknown>
+  extends ResourceVersion<State>, Pick<SubscriptionRevision, 'creates' | 'resumesAtLatest'> {
+  readonly subscription: OwnedSubscription
+  readonly fields: () => Fields
+}
+
+/** Folds the owner's stream as delivery does, and yields the calls that made a revision of this subscription. */
+async function* versionsOf<State>(
+  owner: Owner<State>,
+  context: QueryContext,
+  resource: ResourceEntry,
+): AsyncGenerator<SubscriptionVersion<State>> {
+  const revisions = new Map<string, SubscriptionRevision>()
+  const evolve: Evolve<State> = (previous, recorded) => {
+    const state = owner.evolve(previous, recorded)
+    for (const revision of state ? evolveRevisions(owner.source, (id) => revisions.get(id), recorded, state) : [])
+      revisions.set(revision.subscription.id, revision)
+    return state
+  }
+  for await (const version of fold(context, resource, evolve)) {
+    const made = revisions.get(resource.id)
+    if (made?.revision !== version.last.revision) continue
+    const subscription = owned(owner, version.state, made.subscription)
+    yield { ...version, ...made, subscription, fields: () => owner.fieldsOf(version.state, subscription) }
+  }
+}
+
+export const subscriptionVersions = (context: QueryContext, resource: ResourceEntry) =>
+  versionsOf(OWNERS[resource.kind]!, context, resource)
+
+export const subscriberVersions = (context: QueryContext, resource: ResourceEntry) =>
+  versionsOf(subscriber, context, resource)
+
+/** Finds the call that gave `aspect` the value that it has in `version`. */
+export const versionThatSet = (
+  versions: readonly SubscriptionVersion[],
+  version: SubscriptionVersion,
+  aspect: keyof OwnedSubscription,
+): SubscriptionVersion => {
+  const upTo = versions.slice(0, versions.indexOf(version) + 1)
+  return upTo[upTo.findLastIndex(({ subscription }) => subscription[aspect] !== version.subscription[aspect]) + 1]!
+}
