@@ -12,6 +12,7 @@ import {
   addLogs,
   addWhatIf,
 } from './options/investigate.js'
+import { NOTES } from './options/notes.js'
 import { withoutSecretArguments } from './secret-arguments.js'
 import { warn } from './terminal.js'
 
@@ -44,5 +45,6 @@ export const createProgram = (): Command => {
   const factories = commandFactories(program)
 
   for (const add of COMMANDS) add(factories)
+  for (const command of program.commands) command.addHelpText('after', NOTES[command.name()] ?? '')
   return program
 }
