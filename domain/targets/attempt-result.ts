@@ -17,6 +17,16 @@ export const ErrorCode = t.keyof({
   RESOURCE_NOT_FOUND: null,
   SFN_TYPE_NOT_SUPPORTED: null,
   THROTTLING: null,
+  // These are a classic rule's, which also has THROTTLING and LOOP_DETECTED.
+  INVALID_JSON: null,
+  INVALID_PARAMETER: null,
+  NO_PERMISSIONS: null,
+  NO_RESOURCE: null,
+  RESOURCE_ALREADY_EXISTS: null,
+  THIRD_ACCOUNT_HOP_DETECTED: null,
+  THIRD_REGION_HOP_DETECTED: null,
+  TIMEOUT: null,
+  UNKNOWN: null,
 })
 export type ErrorCode = t.TypeOf<typeof ErrorCode>
 

@@ -13,6 +13,16 @@ import { reject, submitRawEvents, type Submitted } from '../publishing/submissio
 import type { Result, RefusalCode } from '../event-sourcing/refusal.js'
 import type { CallConfig, FullAnswer, RenderedEvent } from './invocation.js'
 
+/** Returns a failure if a rule has already sent the bus event from one classic bus to this one. */
+export const secondHopFailure = (ruleArn: string, { entry: { forwarded } }: BusEvent): Failure | undefined => {
+  if (!forwarded || !isRuleArn(forwarded.subscriberArn)) return undefined
+  const changedRegion = parseArn(forwarded.subscriberArn).region !== parseArn(ruleArn).region
+  const code = changedRegion ? 'THIRD_REGION_HOP_DETECTED' : 'THIRD_ACCOUNT_HOP_DETECTED'
+  return failed(code, 'The event came from another event bus, and rules send an event from bus to bus only once.')
+}
+
+export const isRuleArn = (arn: string): boolean => parseArn(arn).resource.startsWith('rule/')
+
 /** Returns a failure if the bus event has already passed through the target bus. */
 export const loopFailure = (targetArn: string, { entry }: BusEvent): Failure | undefined =>
   entry.forwarded?.busArns.includes(targetArn)
@@ -52,7 +62,7 @@ export const submitForward = (config: CallConfig, isRaw: boolean, rendered: Rend
 
 /**
  * Checks the target bus's policy for the subscription's role. The action is PutEvents only for an untransformed event
- * from an AWS service or a partner, and otherwise PutRawEvents.
+ * from an AWS service, a partner or a rule, and otherwise PutRawEvents.
  */
 export const authorizeForward = <Bus extends PolicyResource>(
   bus: Bus,
@@ -61,7 +71,7 @@ export const authorizeForward = <Bus extends PolicyResource>(
 ): Result<Bus> => {
   if (E.isLeft(submitted)) return E.right(bus)
   const { entry } = submitted.right
-  const action = entry.source?.startsWith('aws.') ? 'PutEvents' : 'PutRawEvents'
+  const action = entry.source?.startsWith('aws.') || isRuleArn(arn) ? 'PutEvents' : 'PutRawEvents'
   return authorize(bus, { account: parseArn(arn).account, roleArn }, action, entryKeys(action, entry, true))
 }
 

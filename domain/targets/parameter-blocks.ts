@@ -77,7 +77,10 @@ export type ParameterBlockName = keyof typeof PARAMETER_BLOCKS
 
 /** A target's parameters. Once validated they hold at most one block: the one that the target's row names. */
 export const TargetParameters = structure({}, PARAMETER_BLOCKS)
-export type TargetParameters = t.TypeOf<typeof TargetParameters>
+export type TargetParameters = t.TypeOf<typeof TargetParameters> & {
+  /** No subscriber has this block. `Timestamp` is milliseconds since 1970, or an ISO 8601 time. */
+  readonly CloudWatchLogsParameters?: { readonly LogStreamName?: string; readonly Timestamp?: string }
+}
 
 /** The longest `InvocationTimeoutSeconds`, which is also its default. */
 export const TIMEOUT_SECONDS_MAX = 30

@@ -12,8 +12,9 @@ import type { ExpressionResult } from './transform/expression.js'
 import { expressionsIn, resolveParameters } from './transform/parameters.js'
 import { renderPayload, type TransformConfig } from './transform/rendering.js'
 import { classicEntryOf, NO_ENVELOPE } from './classic-entry.js'
-import { loopFailure, submitForward } from './forwarding.js'
+import { loopFailure, secondHopFailure, submitForward } from './forwarding.js'
 import { invocationOf, type CallConfig, type Invocation, type RenderedEvent } from './invocation.js'
+import { RuleRendering } from './rule-rendering.js'
 import { validateInvocation } from './service-rules.js'
 import { capabilitiesOf, type TargetCapabilities } from './target-types.js'
 
@@ -24,6 +25,8 @@ export interface RenderedCall {
   /** For a bus of this ledger, each entry as that bus would take or refuse it. */
   readonly submitted?: readonly Submitted[]
 }
+
+const NIL_UUID = () => '00000000-0000-0000-0000-000000000000'
 
 const untransformable = (reason: string): E.Either<Failure, never> =>
   E.left({ code: 'INPUT_TRANSFORMATION_FAILURE', message: shortened(reason) })
@@ -43,6 +46,7 @@ export class Renderer {
   readonly makesPayload: boolean
   readonly plansRequest: boolean
   readonly #resolvesPerEvent: boolean
+  readonly #rule: RuleRendering | undefined
 
   constructor(
     private readonly targetArn: string,
@@ -51,8 +55,11 @@ export class Renderer {
   ) {
     this.capabilities = capabilitiesOf(targetArn)
     const { takesWholeBatch } = this.capabilities
-    const forPayload = transform.transformer.JsonataConfiguration?.Expression
-    const inParameters = expressionsIn(transform.parameters)
+    const { transformer, parameters } = transform
+    const isRule = 'ruleArn' in transformer
+    this.#rule = isRule ? new RuleRendering(this.capabilities.type, transformer, parameters) : undefined
+    const forPayload = isRule ? undefined : transformer.JsonataConfiguration?.Expression
+    const inParameters = isRule ? [] : expressionsIn(parameters)
     const perEvent = takesWholeBatch ? [] : inParameters
     this.expressions = forPayload === undefined ? perEvent : [forPayload, ...perEvent]
     this.batchExpressions = takesWholeBatch ? inParameters : []
@@ -61,15 +68,22 @@ export class Renderer {
     this.plansRequest = this.#isUnrouted('api-destination')
   }
 
-  /** Renders one bus event's payload and parameters. `results` are the values of `expressions`. */
+  /**
+   * Renders one bus event's payload and parameters. `results` are the values of `expressions`. `uuid` is for the name of
+   * an execution that a rule starts, so a caller that sends nothing may leave it out.
+   */
   renderEvent(
     busEvent: BusEvent,
     deliveryType: DeliveryType,
     results: readonly ExpressionResult[],
+    uuid: () => string = NIL_UUID,
   ): E.Either<Failure, RenderedEvent> {
-    const loop = loopFailure(this.targetArn, busEvent)
+    const { transformer } = this.transform
+    const isHop = 'ruleArn' in transformer && this.capabilities.type === 'classic-bus'
+    const loop = (isHop && secondHopFailure(transformer.ruleArn, busEvent)) || loopFailure(this.targetArn, busEvent)
     if (loop) return E.left(loop)
-    const payload = renderPayload(this.transform.transformer, this.capabilities, busEvent, deliveryType, results[0])
+    if ('ruleArn' in transformer) return this.#rule!.render(busEvent, uuid)
+    const payload = renderPayload(transformer, this.capabilities, busEvent, deliveryType, results[0])
     if (E.isLeft(payload)) return untransformable(payload.left)
     let { parameters } = this.transform
     if (this.#resolvesPerEvent) {
@@ -79,6 +93,11 @@ export class Renderer {
     }
     if (this.#isUnrouted('classic-bus') && !classicEntryOf(payload.right)) return E.left(NO_ENVELOPE)
     return E.right({ busEvent, payload: payload.right, parameters })
+  }
+
+  /** Returns what a rule's input setting gives, even if that is malformed. It is the body of the rule's dead letter. */
+  payloadOf(busEvent: BusEvent): Uint8Array {
+    return this.#rule?.payloadOf(busEvent) ?? busEvent.payload
   }
 
   /** Renders the call for a batch, which must not be empty. `results` are the values of `batchExpressions`. */
@@ -95,7 +114,7 @@ export class Renderer {
     }
     const invocation = invocationOf(config, this.capabilities, events)
     if (this.#isUnrouted('custom-bus')) {
-      const isRaw = this.transform.transformer.Type === 'RAW'
+      const isRaw = ['RAW', 'MATCHED_EVENT'].includes(this.transform.transformer.Type)
       return E.right({ invocation, submitted: events.map((rendered) => submitForward(config, isRaw, rendered)) })
     }
     const problem = validateInvocation(invocation, this.isRouted)
@@ -109,7 +128,7 @@ export class Renderer {
     // A universal target's whole request is among its parameters.
     if (this.capabilities.type === 'universal') return undefined
     if (this.capabilities.type === 'api-gateway') return hasBody(method) ? payload : undefined
-    if (this.#isUnrouted('classic-bus')) return Buffer.from(JSON.stringify(classicEntryOf(payload)))
+    if (this.#isUnrouted('classic-bus') && !this.#rule) return Buffer.from(JSON.stringify(classicEntryOf(payload)))
     if (!this.plansRequest) return payload
     const fields = bodyParameters.map(([key, value]) => plain(key, value))
     const body = bodyMakerOf(method, fields)(payload)

@@ -26,6 +26,8 @@ interface TargetRow {
   readonly anywhere?: true
   /** The target accepts only the RAW transformer. */
   readonly rawOnly?: true
+  /** Only rules and pipes can have the target. */
+  readonly notForSubscribers?: true
 }
 
 const batch = (max: number, { usual = max, kibibytes = 256 } = {}) => ({
@@ -59,9 +61,14 @@ const TARGETS = {
                        operation: 'PutEvents',        binary: 'json',   ...batch(10), anywhere: true, rawOnly: true },
   'universal':       { service: 'events',      form: 'aws-sdk:{service}:{action}',      block: 'UniversalTargetParameters',
                        operation: 'Call',             binary: 'json',   ...batch(500, { usual: 1 }), takesWholeBatch: true, rawOnly: true },
+  'logs':            { service: 'logs',        form: 'log-group:{path}',
+                       operation: 'PutLogEvents',     binary: 'base64', ...batch(10_000), notForSubscribers: true },
 } as const satisfies Record<string, TargetRow>
 
-export type TargetType = keyof typeof TARGETS
+/** Stands for every other service that AWS has targets in, such as ECS and Batch. Only a route reaches these. */
+const OTHER: TargetRow = { service: '', form: '{path}', operation: 'Call', binary: 'json', ...batch(1) }
+
+export type TargetType = keyof typeof TARGETS | 'other'
 
 /** The services that have targets, named as in their ARNs. */
 export const TARGET_SERVICES = [...new Set(Object.values(TARGETS).map(({ service }) => service))]
@@ -78,26 +85,26 @@ export interface Target extends TargetCapabilities {
 
 const firstWord = (resource: string): string | undefined => resource.split(/[:/]/, 1)[0]
 
-export const targetTypeOf = (arn: string): TargetType | undefined => {
+export const targetTypeOf = (arn: string): keyof typeof TARGETS | undefined => {
   const { service, resource } = parseArn(arn)
-  return (Object.keys(TARGETS) as TargetType[]).find((type) => {
+  return (Object.keys(TARGETS) as (keyof typeof TARGETS)[]).find((type) => {
     const { service: expected, form } = TARGETS[type]
     return service === expected && (form.startsWith('{') || firstWord(form) === firstWord(resource))
   })
 }
 
-/** Looks up a target's row. An import from AWS may name an unknown type, which is treated as the most general one. */
+/** Looks up a target's row. A rule, a pipe or an import from AWS may name a type that has none of its own. */
 export const capabilitiesOf = (targetArn: string): TargetCapabilities => {
-  const type = targetTypeOf(targetArn) ?? 'universal'
-  return { type, ...TARGETS[type] }
+  const type = targetTypeOf(targetArn)
+  return type ? { type, ...TARGETS[type] } : { type: 'other', ...OTHER }
 }
 
-/** Looks up a target, and refuses an unknown type. `path` names the request's member that holds the ARN. */
+/** Looks up a subscriber's target, and refuses any other type. `path` names the request's member that holds the ARN. */
 export const targetOf = (arn: string, path = 'TargetArn'): Result<Target> => {
-  const type = targetTypeOf(arn)
-  return type === undefined
+  const capabilities = capabilitiesOf(arn)
+  return capabilities.type === 'other' || capabilities.notForSubscribers
     ? refuse('InvalidInput', `${path}: TargetArn is not a supported subscriber target`)
-    : E.right({ ...TARGETS[type], type, arn })
+    : E.right({ ...capabilities, arn })
 }
 
 /** Returns why a subscription cannot have the target, or `undefined` if it can. `path` is as for `targetOf`. */

@@ -49,6 +49,7 @@ const isRendered = (
  */
 export class Sender {
   readonly #renderers = new WeakMap<TransformConfig, Renderer>()
+  readonly #uuid = () => this.context.random.uuid()
 
   constructor(
     private readonly context: Context,
@@ -70,7 +71,7 @@ export class Sender {
       expressions.length === 0
         ? NO_RESULTS
         : await this.#evaluate(busId, expressions, withMetadata(busEvent, deliveryType))
-    const rendered = renderer.renderEvent(busEvent, deliveryType, results)
+    const rendered = renderer.renderEvent(busEvent, deliveryType, results, this.#uuid)
     if (E.isLeft(rendered)) return failed(rendered.left)
     const event = rendered.right
     const { payload, parameters } = event
@@ -79,11 +80,16 @@ export class Sender {
     if (renderer.plansRequest) {
       const deliveryRef = { subscriberArn: subscription.arn, targetArn, eventIds: [busEvent.entry.id] }
       const { RetryEveryStatus } = subscription.retryPolicy
-      const send = await this.apiDestinations.prepare(deliveryRef, parameters.HttpParameters, payload, RetryEveryStatus)
-      const pathOf = ({ HttpParameters }: TransformConfig['parameters']) => HttpParameters?.PathParameterValues
-      // The request shows every other resolved parameter, but its URL cannot be taken apart again.
-      const isShown =
-        parameters === pending.pinned.parameters || sameJson(pathOf(parameters), pathOf(pending.pinned.parameters))
+      const {
+        transformer,
+        parameters: { HttpParameters: given },
+      } = pending.pinned
+      const http = parameters.HttpParameters
+      // What a rule's paths find is an event's content, so it is kept among the payloads, and the request shows the paths.
+      const recordedAs = http !== given && 'ruleArn' in transformer ? given : undefined
+      const send = await this.apiDestinations.prepare(deliveryRef, http, payload, RetryEveryStatus, recordedAs)
+      // A subscriber's request shows every other resolved parameter, but its URL cannot be taken apart again.
+      const isShown = http === given || (!recordedAs && sameJson(http?.PathParameterValues, given?.PathParameterValues))
       return { send: isShown ? send : withParameters(send, parameters), bytes: payload.length, extraBytes: 0, madeBody }
     }
     await this.services.load({ subscriberArn: subscription.arn, targetArn })

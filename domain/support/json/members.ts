@@ -14,7 +14,7 @@ const closingQuoteOf = (json: string, opening: number): number => {
   let at = opening
   do at = json.indexOf('"', at + 1)
   while (isEscaped(json, at))
-  return at
+  return at < 0 ? json.length : at
 }
 
 /** Returns the characters that a JSON string stands for. */

@@ -20,6 +20,8 @@ export const parsePath = (text: string): Path | undefined =>
 /** Valid JSON text that paths select from. Each object or array in it is split once, when a path first enters it. */
 export class PathSubject {
   #children: Map<string | number, PathSubject> | undefined
+  /** What paths with wildcards found. They may visit the whole document, and a template may repeat one. */
+  #arrays: Map<Path, string> | undefined
 
   constructor(private readonly json: string) {}
 
@@ -28,6 +30,13 @@ export class PathSubject {
    * the array of all that it finds, even if that is one value or none.
    */
   select(path: Path): string | undefined {
+    if (!path.includes(EVERY)) return this.#find(path)[0]
+    const arrays = (this.#arrays ??= new Map<Path, string>())
+    if (!arrays.has(path)) arrays.set(path, `[${this.#find(path).join(',')}]`)
+    return arrays.get(path)
+  }
+
+  #find(path: Path): string[] {
     let found: PathSubject[] = [this]
     for (const step of path) {
       const parents = found
@@ -38,8 +47,7 @@ export class PathSubject {
         else if (children.has(step)) found.push(children.get(step)!)
       }
     }
-    const values = found.map(({ json }) => compactJson(json))
-    return path.includes(EVERY) ? `[${values.join(',')}]` : values[0]
+    return found.map(({ json }) => compactJson(json))
   }
 
   #split(): Map<string | number, PathSubject> {

@@ -4,13 +4,17 @@ import { BINARY_CONTENT } from '../../publishing/events.js'
 import type { TargetParameters } from '../parameter-blocks.js'
 import type { TargetCapabilities } from '../target-types.js'
 import type { ExpressionResult } from './expression.js'
+import type { RuleTransformer } from './rule-input.js'
+
+interface SubscriberTransformer {
+  readonly Type: 'RAW' | 'WITH_METADATA' | 'JSONATA'
+  readonly JsonataConfiguration?: { readonly Expression: string }
+}
 
 /** The settings that turn a bus event into a request. A delivery keeps those of the version that matched it. */
 export interface TransformConfig {
-  readonly transformer: {
-    readonly Type: 'RAW' | 'WITH_METADATA' | 'JSONATA'
-    readonly JsonataConfiguration?: { readonly Expression: string }
-  }
+  readonly transformer: SubscriberTransformer | RuleTransformer
+  /** A subscriber's may hold JSONata expressions, and a rule's may hold paths. */
   readonly parameters: TargetParameters
 }
 
@@ -28,9 +32,9 @@ export const withMetadata = (busEvent: BusEvent, deliveryType: DeliveryType): Bu
   return Buffer.concat([DATA_OPENING, dataOf(busEvent, 'json'), Buffer.from(`,${JSON.stringify(rest).slice(1)}`)])
 }
 
-/** Applies a transformer to a bus event. `result` is the value of its expression. A `Left` says why it failed. */
+/** Applies a subscriber's transformer. `result` is the value of its expression. A `Left` says why it failed. */
 export const renderPayload = (
-  { Type }: TransformConfig['transformer'],
+  { Type }: SubscriberTransformer,
   { binary, takesWholeBatch }: TargetCapabilities,
   busEvent: BusEvent,
   deliveryType: DeliveryType,

@@ -80,7 +80,7 @@ export const situationsOf = ({ isDeadLetter, targetArn, outcome, url, headers, b
   const shown: Shown[] = [
     outcome === 'partly-failed' && 'batch partly failed',
     type === 'custom-bus' && outcome === 'succeeded' && 'hop to another bus',
-    type !== 'custom-bus' && type !== 'api-destination' && type && `${type} called`,
+    type && type in SERVICES && `${type as Service} called`,
     type === 'api-destination' && url === '' && 'routed destination called',
     'webhook-signature' in headers && 'x-tier' in headers && 'signed request with parameters',
     body.includes('"tenant"') && 'body parameters sent',

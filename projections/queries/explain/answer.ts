@@ -6,7 +6,7 @@ import type { FilterScope } from '../../../domain/pattern/subject.js'
 import type { DeliveryType } from '../../../domain/publishing/bus-event.js'
 import type { Entry } from '../../../domain/publishing/events.js'
 import type { Caller } from '../../../domain/event-sourcing/recorded.js'
-import type { Transformer } from '../../../domain/aggregates/subscriber/events.js'
+import type { TransformConfig } from '../../../domain/targets/transform/rendering.js'
 import type { TargetParameters } from '../../../domain/targets/parameter-blocks.js'
 import type { Damage } from '../readers/damage.js'
 import type { FieldChange } from '../history/changes.js'
@@ -112,7 +112,7 @@ export interface Attempt {
   readonly durationMs: number
   readonly deliveryType: DeliveryType
   readonly transformer: {
-    readonly type: Transformer['Type']
+    readonly type: TransformConfig['transformer']['Type']
     readonly expression?: string
     readonly filterVersion: number
     readonly reason: string

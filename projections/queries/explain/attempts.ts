@@ -132,7 +132,7 @@ export const attemptOf = (
     deliveryType,
     transformer: {
       type: transformer.Type,
-      expression: transformer.JsonataConfiguration?.Expression,
+      expression: transformer.Type === 'JSONATA' ? transformer.JsonataConfiguration?.Expression : undefined,
       filterVersion,
       reason,
     },

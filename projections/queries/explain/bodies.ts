@@ -3,9 +3,9 @@ import * as E from 'fp-ts/lib/Either.js'
 import { hash } from 'node:crypto'
 import type { SentRequest } from '../../../domain/targets/attempt-result.js'
 import type { BusEvent, DeliveryType } from '../../../domain/publishing/bus-event.js'
-import type { Transformer } from '../../../domain/aggregates/subscriber/events.js'
 import { targetTypeOf } from '../../../domain/targets/target-types.js'
 import { Renderer } from '../../../domain/targets/renderer.js'
+import type { TransformConfig } from '../../../domain/targets/transform/rendering.js'
 import { shown, type ShownPayload } from '../context/payload.js'
 
 /** Collects the distinct bodies of one bus event's requests. */
@@ -24,11 +24,11 @@ export const createBodies = (busEvent: BusEvent) => {
     placeOf(
       request: SentRequest,
       targetArn: string,
-      transformer: Transformer,
+      transformer: TransformConfig['transformer'],
       deliveryType: DeliveryType,
       made?: Uint8Array,
     ) {
-      const source = made ? hash('sha256', made) : [transformer.Type, deliveryType]
+      const source = made ? hash('sha256', made) : [transformer, deliveryType]
       const key = JSON.stringify([source, targetTypeOf(targetArn), request.method, request.bodyParameters, request.via])
       if (!places.has(key)) {
         const renderer = new Renderer(targetArn, { transformer, parameters: {} }, request.via !== undefined)

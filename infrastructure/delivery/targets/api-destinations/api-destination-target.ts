@@ -28,12 +28,16 @@ export type Send = () => Promise<AttemptResult | undefined>
 export interface ApiDestinationTarget {
   /** Starts authorizing connections, beginning with those that a crash interrupted. */
   start(): void
-  /** Prepares a request. It rejects only for an internal error, such as a secret store that cannot be read. */
+  /**
+   * Prepares a request. It rejects only for an internal error, such as a secret store that cannot be read. If
+   * `recordedAs` is given, the result shows the request with those parameters in place of the ones that were sent.
+   */
   prepare(
     deliveryRef: DeliveryRef,
     parameters: ResolvedHttpParameters | undefined,
     body: Uint8Array,
     retriesEveryStatus?: boolean,
+    recordedAs?: ResolvedHttpParameters,
   ): Promise<Send>
 }
 
@@ -57,7 +61,12 @@ const makesSameRequests = (before: Connection | undefined, now: Connection | und
     before.parameters === now.parameters &&
     isUsable(before) === isUsable(now))
 
-type Plans = WeakMap<ResolvedHttpParameters, E.Either<Failure, RequestPlan>>
+type Planned = E.Either<Failure, RequestPlan>
+
+const shownAs = (plan: Planned, shown: Planned): Planned =>
+  E.isLeft(plan) ? plan : E.isLeft(shown) ? shown : E.right({ ...plan.right, sent: shown.right.sent })
+
+type Plans = WeakMap<ResolvedHttpParameters, Planned>
 
 export const createApiDestinationTarget = (
   context: Context,
@@ -81,6 +90,7 @@ export const createApiDestinationTarget = (
     parameters = NO_PARAMETERS,
     payload,
     retriesEveryStatus = false,
+    recordedAs,
   ) => {
     const { targetArn } = deliveryRef
     const destination = projections.apiDestinations.byArn(targetArn)
@@ -108,7 +118,7 @@ export const createApiDestinationTarget = (
       const toMs = clock.nowMs()
       if (connection.authorizationType === 'OAUTH_CLIENT_CREDENTIALS' && toMs - fromMs >= WAIT_MIN_MS)
         tokenWait = { fromMs, toMs }
-      if (opened === undefined) return prepare(deliveryRef, parameters, payload, retriesEveryStatus)
+      if (opened === undefined) return prepare(deliveryRef, parameters, payload, retriesEveryStatus, recordedAs)
       // Another delivery may get a token while this one waits for its turn, and this one then need not fail.
       if (E.isLeft(opened))
         return () =>
@@ -118,7 +128,8 @@ export const createApiDestinationTarget = (
       access = opened.right
     }
 
-    const plan = planFor(destination, access, parameters)
+    const planned = planFor(destination, access, parameters)
+    const plan = recordedAs ? shownAs(planned, planFor(destination, access, recordedAs)) : planned
     if (E.isLeft(plan)) return failUnlessChanged(plan.left)
     const body = plan.right.bodyFor(payload)
     if (E.isLeft(body)) return failUnlessChanged(body.left)

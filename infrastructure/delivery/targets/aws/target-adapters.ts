@@ -12,6 +12,7 @@ const ADAPTERS = {
   'step-functions': () => import('./step-functions.js'),
   kinesis: () => import('./kinesis.js'),
   firehose: () => import('./firehose.js'),
+  logs: () => import('./logs.js'),
   'api-gateway': () => import('./api-gateway.js'),
   'classic-bus': () => import('./classic-bus.js'),
 }
