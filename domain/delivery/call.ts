@@ -8,6 +8,7 @@ import type { Delivery } from './view.js'
 
 /** A delivery that has been picked for an attempt, and not yet launched. */
 export interface PendingAttempt {
+  /** The settings that apply to this delivery, which are those of its match if the failure policy says so. */
   readonly subscription: Subscription
   /** The transformer and parameters of the filter version that matched the bus event. */
   readonly pinned: TransformConfig

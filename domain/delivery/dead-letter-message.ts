@@ -1,4 +1,4 @@
-// Builds the SQS message that reports dead-lettered deliveries. It names the bus events, and holds none of their data.
+// Builds the SQS message that reports dead-lettered deliveries. The subscription's failure policy chooses its format.
 import { hash } from 'node:crypto'
 import type { PendingDeadLetter } from './view.js'
 import type { BusEvent } from '../publishing/bus-event.js'
@@ -24,13 +24,26 @@ export const splitLetter = (letter: PendingDeadLetter, busEvents: readonly BusEv
   return [...groups.values()]
 }
 
+/** Gives a message's body and attributes. `payloadOf` gives what the target was to be sent for a bus event. */
+export type DeadLetterFormat = (
+  subscription: Subscription,
+  letter: PendingDeadLetter,
+  busEvents: readonly BusEvent[],
+  payloadOf: (busEvent: BusEvent) => Uint8Array,
+) => {
+  readonly body: string
+  readonly attributes: Readonly<Record<string, { readonly DataType: string; readonly StringValue: string }>>
+}
+
+const errorMessageOf = ({ message, code }: PendingDeadLetter): string => message.replace(NOT_FOR_SQS, '\uFFFD') || code
+
 const recordOf = (subscription: Subscription, letter: PendingDeadLetter, busEvents: readonly BusEvent[]) => ({
   version: '1.0',
   busArn: subscription.busArn,
   subscriberArn: subscription.arn,
   targetArn: subscription.targetArn,
   errorCode: letter.code,
-  errorMessage: letter.message.replace(NOT_FOR_SQS, '\uFFFD') || letter.code,
+  errorMessage: errorMessageOf(letter),
   exhaustedRetryCondition: letter.exhausted,
   retryAttempts: letter.retryAttempts,
   failedMessages: busEvents.map(({ entry, ingestedMs }) => ({
@@ -44,15 +57,36 @@ const recordOf = (subscription: Subscription, letter: PendingDeadLetter, busEven
 
 const text = (StringValue: string) => ({ DataType: 'String', StringValue })
 
-const attributesOf = (record: ReturnType<typeof recordOf>) => ({
-  ERROR_CODE: text(record.errorCode),
-  ERROR_MESSAGE: text(record.errorMessage),
-  SUBSCRIBER_ARN: text(record.subscriberArn),
-  TARGET_ARN: text(record.targetArn),
-  BUS_ARN: text(record.busArn),
-  ...(record.exhaustedRetryCondition && { EXHAUSTED_RETRY_CONDITION: text(record.exhaustedRetryCondition) }),
-  RETRY_ATTEMPTS: { DataType: 'Number', StringValue: String(record.retryAttempts) },
+const commonAttributesOf = ({ targetArn }: Subscription, letter: PendingDeadLetter) => ({
+  ERROR_CODE: text(letter.code),
+  ERROR_MESSAGE: text(errorMessageOf(letter)),
+  TARGET_ARN: text(targetArn),
+  ...(letter.exhausted && { EXHAUSTED_RETRY_CONDITION: text(letter.exhausted) }),
 })
+
+/** A subscriber's message names the bus events, and holds none of their data. */
+export const summaryLetter: DeadLetterFormat = (subscription, letter, busEvents) => ({
+  body: JSON.stringify(recordOf(subscription, letter, busEvents)),
+  attributes: {
+    ...commonAttributesOf(subscription, letter),
+    SUBSCRIBER_ARN: text(subscription.arn),
+    BUS_ARN: text(subscription.busArn),
+    RETRY_ATTEMPTS: { DataType: 'Number', StringValue: String(letter.retryAttempts) },
+  },
+})
+
+/** A rule's message is the payload itself. A rule has no batches, so each of its letters has one bus event. */
+export const payloadLetter: DeadLetterFormat = (subscription, letter, [busEvent], payloadOf) => ({
+  body: Buffer.from(payloadOf(busEvent!)).toString(),
+  attributes: {
+    ...commonAttributesOf(subscription, letter),
+    RULE_ARN: text(subscription.arn),
+    ...(letter.exhausted && { RETRY_ATTEMPTS: text(String(letter.retryAttempts)) }),
+  },
+})
+
+/** JSON can hold such a character only inside a string, where its escape means the same. */
+const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
 
 /** The deduplication id is the same on every attempt, so a FIFO queue drops a message that a crash made us send twice. */
 const orderingOf = (subscription: Subscription, letter: PendingDeadLetter, group: string) => ({
@@ -65,12 +99,12 @@ export const deadLetterOf = (
   subscription: Subscription,
   letter: PendingDeadLetter,
   busEvents: readonly BusEvent[],
+  { body, attributes }: ReturnType<DeadLetterFormat>,
 ): Invocation => {
   const first = busEvents[0]!
-  const record = recordOf(subscription, letter, busEvents)
-  const payload = Buffer.from(JSON.stringify(record).replace(NOT_FOR_SQS, '\uFFFD'))
+  const payload = Buffer.from(body.replace(NOT_FOR_SQS, escaped))
   const SqsParameters = {
-    MessageAttributes: attributesOf(record),
+    MessageAttributes: attributes,
     ...(isFifo(letter) && orderingOf(subscription, letter, messageGroupOf(first))),
   }
   return {

@@ -17,8 +17,10 @@ const SubscriberRevisionApplied = domainEvent(
   {
     /** The subscription is new, and starts with the bus events before `fromSequence`. */
     replays: t.literal(true),
-    /** It matches no bus events, because it is waiting for connectivity. */
+    /** It matches no bus events, because it is waiting for connectivity or its rule is disabled. */
     provisioning: t.literal(true),
+    /** It is withdrawn, and its open deliveries run to their end. */
+    drains: t.literal(true),
     /** It was resumed at LATEST, which gives up what was published before this. */
     skipsBeforeSequence: t.number,
   },
@@ -68,11 +70,18 @@ const HistoryMatched = domainEvent(
 /**
  * Reopens deliveries that ended undelivered, under that revision of the subscription. Filters are not applied again.
  */
-const DeliveriesRedriven = domainEvent('DeliveriesRedriven', {
-  subscriberId: t.string,
-  revision: t.number,
-  matches: t.readonlyArray(Match),
-})
+const DeliveriesRedriven = domainEvent(
+  'DeliveriesRedriven',
+  {
+    subscriberId: t.string,
+    revision: t.number,
+    matches: t.readonlyArray(Match),
+  },
+  {
+    /** Set if the deliveries had ended for this other subscription, which is gone and whose name it now has. */
+    inheritedFrom: t.string,
+  },
+)
 export type DeliveriesRedriven = t.TypeOf<typeof DeliveriesRedriven>
 
 const madeAttempt = {
@@ -148,7 +157,11 @@ export type Exhausted = t.TypeOf<typeof Exhausted>
 const DeadLetter = t.readonly(
   t.intersection([
     t.type({ sequences: Sequences, message: t.string, retryAttempts: t.number }),
-    t.partial({ targetRequestId: t.string }),
+    t.partial({
+      targetRequestId: t.string,
+      /** Set if the deliveries kept the settings of this filter version, which the message is then made with. */
+      filterVersion: t.number,
+    }),
   ]),
 )
 export type DeadLetter = t.TypeOf<typeof DeadLetter>

@@ -22,17 +22,17 @@ import type { AttemptResult, Failure } from '../targets/attempt-result.js'
 import type { TargetType } from '../targets/target-types.js'
 import type { DeadLetterAttempt, UndeliveredEnd } from './events.js'
 import type { SubscriptionProgress } from './progress.js'
-import { backoffMs, giveUp, limitReached, type FailurePolicy } from './retry.js'
+import { backoffMs, giveUp, limitReached, type RetrySettings } from './retry.js'
 import { whenToSplit } from './split.js'
 import type { Delivery } from './view.js'
 
 /** Returns how a delivery must end whatever its target would answer, or `undefined` if nothing forces it to. */
 export const forcedEnd = (
-  { state, skipsBeforeSequence, skipsBeforeRevision }: SubscriptionProgress,
+  { state, drains, skipsBeforeSequence, skipsBeforeRevision }: SubscriptionProgress,
   { sequence, redrive }: Delivery,
   isPastRetention: boolean,
 ): UndeliveredEnd | undefined => {
-  if (state === 'withdrawn') return { end: 'abandoned' }
+  if (state === 'withdrawn' && !drains) return { end: 'abandoned' }
   // A resume at LATEST skips what was published, or redriven, before it.
   if (redrive ? redrive.revision < skipsBeforeRevision : sequence < skipsBeforeSequence) return { end: 'skipped' }
   return isPastRetention ? { end: 'expired' } : undefined
@@ -50,7 +50,7 @@ interface DueAttempt {
 
 /** Returns how a delivery ends without the attempt that is due, or `undefined` if the attempt is to be made. */
 export const beforeAttempt = (
-  policy: FailurePolicy,
+  policy: RetrySettings,
   { retry }: Delivery,
   { forcedEnd, ageMs, throttledMs, enabledMs = 0 }: DueAttempt,
 ): UndeliveredEnd | undefined => {
@@ -86,7 +86,7 @@ type NextStep =
 
 /** Decides what follows a failed attempt. A successful one needs no decision: it ends the delivery as delivered. */
 export const afterFailedAttempt = (
-  policy: FailurePolicy,
+  policy: RetrySettings,
   { forcedEnd, failure, attemptsMade, ageMs, jitter, batch }: AttemptFailure,
 ): NextStep => {
   if (forcedEnd) return { type: 'end', end: forcedEnd }

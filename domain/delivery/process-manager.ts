@@ -305,7 +305,8 @@ export class ProcessManager<Prepared extends Preparation> {
     for (let pending; (pending = dispatcher.pick(lookahead, nowMs));) effects.push({ type: 'prepare', pending })
     // A batch whose window has just closed was prepared earlier, so no input will come to queue it.
     if (!couldLaunch) this.#joinTargetQueue(dispatcher)
-    for (const letter of dispatcher.deadLetterSender.take(nowMs)) effects.push({ type: 'write', subscription, letter })
+    for (const letter of dispatcher.deadLetterSender.take(nowMs))
+      effects.push({ type: 'write', subscription: dispatcher.settingsOf(letter), letter })
   }
 
   /** Forgets the bus and returns true, unless some of its work is still under way. */

@@ -12,49 +12,56 @@ import {
 
 /** How far delivery to one subscription has got. */
 export const SubscriptionProgress = t.readonly(
-  t.type({
-    /** The applied revision of the subscription. */
-    revision: t.number,
-    state: t.keyof({ running: null, stopped: null, withdrawn: null }),
-    /** Earlier bus events predate the subscription, and reach it only as a replay. */
-    liveFromSequence: t.number,
-    /** How far the replay has been matched. It is done at `liveFromSequence`. */
-    replayedBeforeSequence: t.number,
-    /** Earlier bus events are backlog: they were waiting at the last resume, or are replayed, or were redriven. */
-    backlogBeforeSequence: t.number,
-    /** When a delivery of that backlog last had its first attempt. */
-    backlogTriedMs: t.number,
-    /** The last resume at LATEST: its place among bus events, and the subscription's revision. */
-    skipsBeforeSequence: t.number,
-    skipsBeforeRevision: t.number,
-    /** The server's uptime at the last change of state, and the time spent running before it. */
-    sinceMs: t.number,
-    ranMs: t.number,
-    /** How many deliveries are open, and how many of those are replayed. */
-    open: t.number,
-    openReplays: t.number,
-    failedAttempts: t.number,
-    redriven: t.number,
-    ends: t.partial({
-      delivered: t.number,
-      'dead-lettered': t.number,
-      dropped: t.number,
-      skipped: t.number,
-      expired: t.number,
-      abandoned: t.number,
+  t.intersection([
+    t.type({
+      /** The applied revision of the subscription. */
+      revision: t.number,
+      state: t.keyof({ running: null, stopped: null, withdrawn: null }),
+      /** Earlier bus events predate the subscription, and reach it only as a replay. */
+      liveFromSequence: t.number,
+      /** How far the replay has been matched. It is done at `liveFromSequence`. */
+      replayedBeforeSequence: t.number,
+      /** Earlier bus events are backlog: they were waiting at the last resume, or are replayed, or were redriven. */
+      backlogBeforeSequence: t.number,
+      /** When a delivery of that backlog last had its first attempt. */
+      backlogTriedMs: t.number,
+      /** The last resume at LATEST: its place among bus events, and the subscription's revision. */
+      skipsBeforeSequence: t.number,
+      skipsBeforeRevision: t.number,
+      /** The server's uptime at the last change of state, and the time spent running before it. */
+      sinceMs: t.number,
+      ranMs: t.number,
+      /** How many deliveries are open, and how many of those are replayed. */
+      open: t.number,
+      openReplays: t.number,
+      failedAttempts: t.number,
+      redriven: t.number,
+      ends: t.partial({
+        delivered: t.number,
+        'dead-lettered': t.number,
+        dropped: t.number,
+        skipped: t.number,
+        expired: t.number,
+        abandoned: t.number,
+      }),
     }),
-  }),
+    t.partial({
+      /** It is withdrawn, and its open deliveries run to their end. */
+      drains: t.literal(true),
+    }),
+  ]),
 )
 export type SubscriptionProgress = t.TypeOf<typeof SubscriptionProgress>
+
+/** Whether open deliveries are sent. It takes a subscription, or its progress. */
+export const isSending = ({ state, drains }: Pick<SubscriptionProgress, 'state' | 'drains'>): boolean =>
+  state === 'running' || drains === true
 
 /**
  * Returns the time on a clock that runs only while the subscription and the server both do. Ages are measured on it.
  */
-export const runningMs = (
-  { state, sinceMs, ranMs }: SubscriptionProgress,
-  timeline: Downtimes,
-  timeMs: number,
-): number => (state === 'running' ? ranMs + uptimeMs(timeline, timeMs) - sinceMs : ranMs)
+export const runningMs = (progress: SubscriptionProgress, timeline: Downtimes, timeMs: number): number =>
+  progress.ranMs + (isSending(progress) ? uptimeMs(timeline, timeMs) - progress.sinceMs : 0)
 
 /** Whether some bus events from before the subscription's creation have yet to be matched. */
 export const isMatchingReplay = (progress: SubscriptionProgress): boolean =>
@@ -62,7 +69,7 @@ export const isMatchingReplay = (progress: SubscriptionProgress): boolean =>
 
 const applied = (
   previous: SubscriptionProgress | undefined,
-  { revision, state, fromSequence, replays, skipsBeforeSequence }: SubscriberRevisionApplied,
+  { revision, state, drains, fromSequence, replays, skipsBeforeSequence }: SubscriberRevisionApplied,
   timeline: Downtimes,
   timeMs: number,
 ): SubscriptionProgress => {
@@ -84,11 +91,14 @@ const applied = (
     redriven: 0,
     ends: {},
   }
+  // Its deliveries go on as they were, so their ages do too.
+  if (drains && isSending(progress)) return { ...progress, revision, state, drains }
   if (state === progress.state) return { ...progress, revision }
   return {
     ...progress,
     revision,
     state,
+    ...(drains && { drains }),
     sinceMs,
     ranMs: runningMs(progress, timeline, timeMs),
     backlogBeforeSequence: fromSequence,

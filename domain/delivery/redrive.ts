@@ -17,6 +17,8 @@ export interface RedriveCommand {
   readonly sizes: ReadonlyMap<number, number>
   /** The filter version that the deliveries were checked against, unless the redrive ignores filters. */
   readonly filterVersion?: number
+  /** The id of the subscription whose deliveries they were, if that is one that this has replaced. */
+  readonly inheritedFrom?: string
 }
 
 /** Makes one match for each time of ingestion, as the matcher makes one for each publish. */
@@ -41,9 +43,9 @@ export const decideRedrive = (
   subscription: Subscription,
   revision: number,
 ): Result<DeliveriesRedriven[]> => {
-  const { name, filterVersion = subscription.filterVersion } = command
+  const { name, inheritedFrom, filterVersion = subscription.filterVersion } = command
   if (filterVersion !== subscription.filterVersion)
     return refuse('ConcurrentModification', `The filters of ${name} changed during the redrive. Run it again.`)
   const matches = matchesOf(command, subscription)
-  return E.right([{ type: 'DeliveriesRedriven', subscriberId: subscription.id, revision, matches }])
+  return E.right([{ type: 'DeliveriesRedriven', subscriberId: subscription.id, revision, matches, inheritedFrom }])
 }

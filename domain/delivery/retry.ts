@@ -7,17 +7,17 @@ const BACKOFF_MAX_MS = 600_000
 
 /**
  * Returns the exponential backoff, which doubles up to ten minutes. Jitter takes off up to half, so that retries spread
- * out.
+ * out. The 185 retries that a policy allows at most then take about 22 hours, so they all fit in its 24.
  */
 export const backoffMs = (attemptsMade: number, jitter: number): number =>
   Math.round((Math.min(FIRST_BACKOFF_MS * 2 ** (attemptsMade - 1), BACKOFF_MAX_MS) * (1 + jitter)) / 2)
 
-/** What a subscription says about deliveries that fail. */
-export type FailurePolicy = Pick<Subscription, 'retryPolicy' | 'onFailureArn'>
+/** How long a delivery that fails is retried, and where it goes afterwards. */
+export type RetrySettings = Pick<Subscription, 'retryPolicy' | 'onFailureArn'>
 
 /** Returns the limit that forbids another attempt at that age, if any. When both do, it is the count. */
 export const limitReached = (
-  { retryPolicy }: FailurePolicy,
+  { retryPolicy }: RetrySettings,
   attemptsMade: number,
   ageMs: number,
 ): Exhausted | undefined => {
@@ -26,7 +26,7 @@ export const limitReached = (
 }
 
 /** Ends a delivery that failed: it is dead-lettered if there is a queue, and otherwise dropped. */
-export const giveUp = ({ onFailureArn }: FailurePolicy, code: ErrorCode, exhausted?: Exhausted): UndeliveredEnd =>
+export const giveUp = ({ onFailureArn }: RetrySettings, code: ErrorCode, exhausted?: Exhausted): UndeliveredEnd =>
   onFailureArn === undefined
     ? { end: 'dropped', code, exhausted }
     : { end: 'dead-lettered', code, exhausted, queueArn: onFailureArn }

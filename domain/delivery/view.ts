@@ -1,7 +1,6 @@
 // The read model that the process manager decides on. It is a fold of the ledger, and shows only what is recorded.
 import type { Retention } from '../publishing/retention.js'
 import type { Downtimes } from '../server/downtimes.js'
-import type { TransformConfig } from '../targets/transform/rendering.js'
 import type { ErrorCode } from '../targets/attempt-result.js'
 import type { UndeliveredEnd, DeadLetter } from './events.js'
 import type { SubscriptionProgress } from './progress.js'
@@ -114,8 +113,8 @@ export interface DeliveryView {
    * Returns the applied revision, or `undefined` before the first and once a withdrawn subscription has no work left.
    */
   appliedSubscription(subscriberId: string): Subscription | undefined
-  /** Returns the transformer and parameters of a superseded filter version, which its deliveries keep. */
-  pinnedBy(subscriberId: string, filterVersion: number): TransformConfig
+  /** Returns the subscription as a superseded filter version left it, without its filters. */
+  pinnedBy(subscriberId: string, filterVersion: number): Subscription
   /** Throws unless a revision of the subscription has been applied. */
   progressOf(subscriberId: string): SubscriptionProgress
   backlogOf(subscriberId: string): Backlog

@@ -1,4 +1,5 @@
 import type { DomainEvent } from '../../domain/catalogue.js'
+import { isSending } from '../../domain/delivery/progress.js'
 import { assignBuses, shareOfRate } from '../../domain/server/cluster/assignment.js'
 import { isHandover, type HandoverEvent } from '../../domain/server/cluster/events.js'
 import { memberOf } from '../../domain/server/cluster/members.js'
@@ -133,7 +134,7 @@ export class BusAssigner {
       this.#senders = new Map()
       for (const id of deliveries.subscriberIds()) {
         const subscriber = deliveries.appliedSubscription(id)
-        if (!subscriber || deliveries.progressOf(id).state !== 'running') continue
+        if (!subscriber || !isSending(deliveries.progressOf(id))) continue
         // A bus that nobody holds counts as a node, since one is about to take it.
         const senders = this.#senders.get(subscriber.targetArn) ?? new Set()
         this.#senders.set(subscriber.targetArn, senders.add(cluster.busOwnerOf(subscriber.busId)))

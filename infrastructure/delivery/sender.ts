@@ -6,6 +6,7 @@ import type { SendDeadLetter } from '../../domain/delivery/effects.js'
 import { sameJson } from '../../domain/support/json/canonical.js'
 import type { BusEvent } from '../../domain/publishing/bus-event.js'
 import { deadLetterOf, splitLetter } from '../../domain/delivery/dead-letter-message.js'
+import { failurePolicyOf } from '../../domain/delivery/failure-policy.js'
 import { extraBytesOf, jsonList, type RenderedEvent } from '../../domain/targets/invocation.js'
 import { Renderer } from '../../domain/targets/renderer.js'
 import { withMetadata, type TransformConfig } from '../../domain/targets/transform/rendering.js'
@@ -121,8 +122,11 @@ export class Sender {
     const busEvents: BusEvent[] = []
     for (const sequence of letter.sequences)
       busEvents.push(this.busEvents.cached(busId, sequence) ?? (await this.busEvents.load(busId, sequence)))
+    const payloadOf = (busEvent: BusEvent) =>
+      this.#rendererOf({ subscription, pinned: subscription }).payloadOf(busEvent)
     const send = async (part: readonly BusEvent[]) => {
-      const [result] = (await this.services.call(deadLetterOf(subscription, letter, part), isWanted)) ?? []
+      const content = failurePolicyOf(subscription).deadLetterOf(subscription, letter, part, payloadOf)
+      const [result] = (await this.services.call(deadLetterOf(subscription, letter, part, content), isWanted)) ?? []
       return result && { sequences: part.map(({ sequence }) => sequence), result }
     }
     const parts = splitLetter(letter, busEvents)
@@ -162,7 +166,10 @@ export class Sender {
     })
   }
 
-  #rendererOf({ subscription: { arn: subscriberArn, targetArn }, pinned }: PendingAttempt): Renderer {
+  #rendererOf({
+    subscription: { arn: subscriberArn, targetArn },
+    pinned,
+  }: Pick<PendingAttempt, 'subscription' | 'pinned'>): Renderer {
     const make = () => new Renderer(targetArn, pinned, this.services.isRouted({ subscriberArn, targetArn }))
     return memoize(this.#renderers, pinned, make)
   }

@@ -205,9 +205,12 @@ export class Copier {
     }
     for await (const copy of this.#copiesOf(publishes)) {
       const earlier = readCopy(copy)
-      const { gatherer } = gatherers.get(earlier.publish.revision)!
+      const { publish, gatherer } = gatherers.get(earlier.publish.revision)!
       for (const fact of earlier.facts.toReversed()) gatherer.add(fact, fact.subscriberId, fact.subscriberRevision)
-      yield [writeCopy({ ...earlier, deliveriesBefore, facts: gatherer.facts }), copy.revision]
+      yield [
+        writeCopy({ ...earlier, keptFor: publish.keptFor, deliveriesBefore, facts: gatherer.facts }),
+        copy.revision,
+      ]
     }
   }
 

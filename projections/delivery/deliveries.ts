@@ -11,7 +11,6 @@ import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import type { Downtimes } from '../../domain/server/downtimes.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
 import { evolveRevisions, type Subscription, type SubscriptionSource } from '../../domain/delivery/subscription.js'
-import type { TransformConfig } from '../../domain/targets/transform/rendering.js'
 import { createBacklog } from './backlog.js'
 import type { RedrivableDeliveries } from './redrivable.js'
 import { createDeadLetters } from './dead-letters.js'
@@ -46,8 +45,8 @@ export const createDeliveries = (
   const matchedBefore = tables.resident<string, number>('matched-before')
   /** The bus of each subscription whose replay has not finished. */
   const replays = tables.resident<string, string>('replays')
-  /** By filter version, the transformer and parameters that each superseded version ended with. */
-  const pins = (subscriberId: string) => tables.paged<number, TransformConfig>(`pins/${subscriberId}`)
+  /** By filter version, the settings that each superseded version ended with. */
+  const pins = (subscriberId: string) => tables.paged<number, Subscription>(`pins/${subscriberId}`)
 
   const backlogs = new Map<string, ReturnType<typeof createBacklog>>()
   const backlogOf = (subscriberId: string) => {
@@ -75,7 +74,7 @@ export const createDeliveries = (
       if (revision > applied) break
       const old = inForce.get(subscriberId)
       if (old && old.filterVersion !== subscription.filterVersion)
-        pins(subscriberId).set(old.filterVersion, { transformer: old.transformer, parameters: old.parameters })
+        pins(subscriberId).set(old.filterVersion, { ...old, filters: [] })
       inForce.set(subscriberId, subscription)
     }
     const waiting = pendingRevisionsOf(subscriberId).filter(({ revision }) => revision > applied)
@@ -125,7 +124,7 @@ export const createDeliveries = (
         const place = `${digits(Math.max(0, nextSequence - 1))}+${digits(revision)}+`
         const redrive = { atMs: timeMs, revision: event.revision, place }
         for (const match of event.matches) backlogOf(event.subscriberId).open(match, isMatchingReplay(now), redrive)
-        redrivableDeliveries.remove(event.subscriberId, sequencesIn(event))
+        redrivableDeliveries.remove(event.inheritedFrom ?? event.subscriberId, sequencesIn(event))
         break
       }
       case 'DeliveryAttemptsSucceeded': {
@@ -207,7 +206,7 @@ export const createDeliveries = (
     isReplaying: (subscriberId: string) => replays.get(subscriberId) !== undefined,
     replayCount: (busId: string) => valuesOf(replays).filter((each) => each === busId).length,
 
-    pinnedBy(subscriberId: string, filterVersion: number): TransformConfig {
+    pinnedBy(subscriberId: string, filterVersion: number): Subscription {
       const pinned = pins(subscriberId).get(filterVersion)
       if (!pinned) throw new Error(`Subscriber ${subscriberId} has no superseded filter version ${filterVersion}`)
       return pinned

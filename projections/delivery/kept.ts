@@ -1,9 +1,11 @@
+import type { DeliveriesRedriven } from '../../domain/delivery/events.js'
 import { groupOf } from '../../domain/publishing/bus-event.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
+import { revisionOf } from '../../domain/publishing/sequence.js'
 import { readCopiedPublish } from '../../domain/undelivered/copies.js'
 import type { BusEventsKept, KeptFor } from '../../domain/undelivered/events.js'
-import { entriesOf, valuesOf, type Tables } from '../tables/tables.js'
+import { deleteOldest, entriesOf, valuesOf, type Tables } from '../tables/tables.js'
 import { createCounter } from '../tables/counter.js'
 import { projection } from '../projection.js'
 
@@ -36,6 +38,26 @@ export interface Evictions {
   readonly bytesMax: number
 }
 
+/** A bus event that a redrive gave to the replacement of the subscriber that it had failed for. */
+interface Inherited extends KeptDelivery {
+  readonly subscriberId: string
+  readonly sequence: number
+}
+
+/** Merges the entries of each subscriber, and sorts them, so that the order in which they came makes no difference. */
+const merged = (all: readonly KeptFor[]): KeptFor[] => {
+  const bySubscriber = new Map<string, KeptFor>()
+  for (const { subscriberId, sequences, isFifo } of all) {
+    const known = bySubscriber.get(subscriberId)
+    bySubscriber.set(subscriberId, {
+      subscriberId,
+      sequences: [...new Set([...(known?.sequences ?? []), ...sequences])].sort((a, b) => a - b),
+      isFifo: isFifo || known?.isFifo === true,
+    })
+  }
+  return [...bySubscriber.values()].sort((a, b) => (a.subscriberId < b.subscriberId ? -1 : 1))
+}
+
 /** An allowance for a record's body, hash and indexes, whose sizes depend on the store. */
 const BYTES_PER_RECORD = 700
 
@@ -47,6 +69,9 @@ export const createKept = (tables: Tables, onReleased: (busId: string, publish: 
   const copies = (busId: string) => tables.dense<Copy>(`copies/${busId}`)
   const publishes = (busId: string) => tables.paged<number, KeptPublish>(`kept-publishes/${busId}`)
   const deliveries = (subscriberId: string) => tables.dense<KeptDelivery>(`kept-for/${subscriberId}`)
+  /** By publish, until it leaves its stream. Retention may be writing a copy that does not know of the redrive. */
+  const inherited = (busId: string) => tables.paged<number, readonly Inherited[]>(`inherited/${busId}`)
+  const retainedFrom = tables.resident<string, number>('kept-retained-from')
   const storedBytes = createCounter(tables.resident('stored-copy-bytes'))
   const latestBytes = createCounter(tables.resident('latest-copy-bytes'))
   const evictions = tables.resident<string, Evictions>('evictions')
@@ -62,30 +87,68 @@ export const createKept = (tables: Tables, onReleased: (busId: string, publish: 
       }
   }
 
+  /** Keeps for their new subscribers those of the inherited bus events that the publish's copy holds. */
+  const keepInherited = (busId: string, revision: number, all: readonly Inherited[]): void => {
+    const publish = publishes(busId).get(revision)
+    if (!publish || all.length === 0) return
+    const held = new Set(publish.keptFor.flatMap(({ sequences }) => sequences))
+    const keptFor = [...publish.keptFor]
+    for (const { subscriberId, sequence, ingestedMs, group } of all.filter(({ sequence }) => held.has(sequence))) {
+      deliveries(subscriberId).set(sequence, { ingestedMs, group })
+      keptFor.push({ subscriberId, sequences: [sequence], isFifo: group !== undefined })
+    }
+    publishes(busId).set(revision, { ...publish, keptFor: merged(keptFor) })
+  }
+
+  const inherit = (busId: string, { subscriberId, matches }: DeliveriesRedriven): void => {
+    const byPublish = new Map<number, Inherited[]>()
+    for (const { sequences, groups, ingestedMs } of matches)
+      sequences.forEach((sequence, index) => {
+        const one = { subscriberId, sequence, ingestedMs, group: groups?.[index] ?? undefined }
+        if (!byPublish.get(revisionOf(sequence))?.push(one)) byPublish.set(revisionOf(sequence), [one])
+      })
+    for (const [revision, all] of byPublish) {
+      keepInherited(busId, revision, all)
+      if (revision >= (retainedFrom.get(busId) ?? 0))
+        inherited(busId).set(revision, [...(inherited(busId).get(revision) ?? []), ...all])
+    }
+  }
+
   const addCopy = (recorded: RecordedEvent<BusEventsKept>): void => {
-    const { original, keptFor, deliveriesBefore, payloads } = recorded.event
+    const { original, deliveriesBefore, payloads } = recorded.event
     const [busId, copyRevision] = [idOf(recorded.stream), recorded.revision]
     // A rebuild starts from the copies, and then reads them again in their place.
     if (copies(busId).get(copyRevision)) return
     const { revision, timeMs: ingestedMs } = original
     const bytes = payloads.reduce((sum, { length }) => sum + length, BYTES_PER_RECORD)
     const replaced = publishes(busId).get(revision)
+    const keptFor = merged([...(replaced?.keptFor ?? []), ...recorded.event.keptFor])
     copies(busId).set(copyRevision, { publishRevision: revision, bytes })
     publishes(busId).set(revision, { revision, ingestedMs, keptFor, deliveriesBefore, copyRevision, bytes })
     storedBytes.add(busId, bytes)
     latestBytes.add(busId, bytes - (replaced?.bytes ?? 0))
-    if (!replaced) keepDeliveries(recorded)
+    keepDeliveries(recorded)
+    keepInherited(busId, revision, inherited(busId).get(revision) ?? [])
   }
 
   return projection({
     name: 'kept',
 
-    on: { undelivered: addCopy },
+    on: {
+      undelivered: addCopy,
+      deliveries({ event, stream }) {
+        if (event.type === 'DeliveriesRedriven' && event.inheritedFrom !== undefined) inherit(idOf(stream), event)
+      },
+    },
     startFromCopy: addCopy,
 
     truncate({ stream, category, beforeRevision, evicted }) {
-      if (category !== 'undelivered') return
       const busId = idOf(stream)
+      if (category === 'events') {
+        retainedFrom.set(busId, beforeRevision)
+        deleteOldest(inherited(busId), { below: beforeRevision })
+      }
+      if (category !== 'undelivered') return
       for (const [revision, { publishRevision, bytes }] of entriesOf(copies(busId), { below: beforeRevision })) {
         copies(busId).delete(revision)
         storedBytes.add(busId, -bytes)

@@ -86,8 +86,9 @@ export const createRedrivableDeliveries = (tables: Tables, streams: StreamHeads,
         if (revision >= streams.truncationOf(streamNames.deliveries(busId)).beforeRevision) break
         if (event.type === 'DeliveriesEnded')
           for (const sequence of event.sequences) note(busId, sequence, undefined, event, timeMs)
-        else if (event.type === 'DeliveriesRedriven' || event.type === 'DeliveriesDismissed')
-          remove(subscriberId, sequencesOfFact(event))
+        else if (event.type === 'DeliveriesRedriven')
+          remove(event.inheritedFrom ?? subscriberId, sequencesOfFact(event))
+        else if (event.type === 'DeliveriesDismissed') remove(subscriberId, event.sequences)
       }
     },
 

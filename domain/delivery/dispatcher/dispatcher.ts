@@ -1,5 +1,4 @@
 import { capabilitiesOf } from '../../targets/target-types.js'
-import type { TransformConfig } from '../../targets/transform/rendering.js'
 import type { AttemptResult, Failure } from '../../targets/attempt-result.js'
 import type { ByteBudget } from '../byte-budget.js'
 import {
@@ -18,10 +17,11 @@ import {
   type UndeliveredEnd,
   type SucceededAttempt,
 } from '../events.js'
+import { failurePolicyOf } from '../failure-policy.js'
 import { afterFailedAttempt } from '../lifecycle.js'
 import { isMatchingReplay } from '../progress.js'
 import type { Subscription } from '../subscription.js'
-import type { Delivery, DeliveryView } from '../view.js'
+import type { Delivery, DeliveryView, PendingDeadLetter } from '../view.js'
 import { BudgetAccount } from './budget-account.js'
 import { Batcher } from './batcher.js'
 import { mayShareCall, type BatchEntry } from './batch.js'
@@ -62,7 +62,6 @@ export class Dispatcher<Prepared extends Preparation> {
   #turn: Turn = 'retry'
   /** The start time of the oldest append that has been observed since the last step. */
   #appendedMs = Infinity
-  #superseded: { version: number; pinned: TransformConfig } | undefined
 
   constructor(
     subscription: Subscription,
@@ -91,6 +90,10 @@ export class Dispatcher<Prepared extends Preparation> {
 
   get subscription(): Subscription {
     return this.#eligibility.subscription
+  }
+
+  settingsOf(work: Delivery | PendingDeadLetter): Subscription {
+    return this.#eligibility.settingsOf(work)
   }
 
   /** Notes a recorded domain event about this subscription. `timeMs` is when its append began. */
@@ -167,8 +170,9 @@ export class Dispatcher<Prepared extends Preparation> {
         continue
       }
       const deliveryType = delivery.redrive || delivery.sequence < progress.liveFromSequence ? 'REPLAY' : 'LIVE'
-      const pinned = this.#pinnedBy(delivery.filterVersion)
-      return batcher.add({ subscription: this.subscription, pinned, delivery, deliveryType, heldBytes })
+      const subscription = this.settingsOf(delivery)
+      const pinned = this.#eligibility.pinnedBy(delivery.filterVersion)
+      return batcher.add({ subscription, pinned, delivery, deliveryType, heldBytes })
     }
     return undefined
   }
@@ -312,18 +316,24 @@ export class Dispatcher<Prepared extends Preparation> {
     made: SucceededAttempt,
     result: AttemptResult,
     /** `size` counts the attempts that had something to send. */
-    { failure, jitter, size }: { failure: Failure; jitter: number; size: number },
+    { failure: reported, jitter, size }: { failure: Failure; jitter: number; size: number },
   ): void {
+    const targetType = capabilitiesOf(this.subscription.targetArn).type
+    const failure = failurePolicyOf(this.subscription).classify(reported, result, targetType)
     const { code, message, retryAfter, location, requestLeft } = failure
     const nowMs = made.startedMs + made.durationMs
     const attemptsMade = made.number
     const ageMs = this.#eligibility.runningMs(nowMs) - ageOriginMs
     const forcedEnd = this.#eligibility.forcedEndOf(pending.delivery, nowMs)
-    const batch =
-      size > 1 && !prepared.failure
-        ? { size, status: result.status, targetType: capabilitiesOf(this.subscription.targetArn).type }
-        : undefined
-    const next = afterFailedAttempt(this.subscription, { forcedEnd, failure, attemptsMade, ageMs, jitter, batch })
+    const batch = size > 1 && !prepared.failure ? { size, status: result.status, targetType } : undefined
+    const next = afterFailedAttempt(this.settingsOf(pending.delivery), {
+      forcedEnd,
+      failure,
+      attemptsMade,
+      ageMs,
+      jitter,
+      batch,
+    })
 
     const record = (more: Partial<FailedAttempt>): void => {
       const attempt = { ...made, code, message, ageMs, retryAfter, location, requestLeft, ...more }
@@ -337,7 +347,13 @@ export class Dispatcher<Prepared extends Preparation> {
       case 'end': {
         record({ waitedForMemory })
         const last = { attemptsMade, lastCode: code, lastMessage: message, lastRequestId: result.targetRequestId }
-        this.pendingEvents.end(made.sequence, next.end, last, call.attempts[0]!.pending.delivery.sequence)
+        this.pendingEvents.end(
+          made.sequence,
+          next.end,
+          last,
+          call.attempts[0]!.pending.delivery.sequence,
+          this.#keptVersionOf(pending.delivery),
+        )
       }
     }
   }
@@ -407,15 +423,11 @@ export class Dispatcher<Prepared extends Preparation> {
 
   #end(delivery: Delivery, end: UndeliveredEnd, nowMs: number): void {
     this.pendingEvents.waits.note(delivery, nowMs)
-    this.pendingEvents.end(delivery.sequence, end, delivery.retry)
+    this.pendingEvents.end(delivery.sequence, end, delivery.retry, delivery.sequence, this.#keptVersionOf(delivery))
   }
 
-  #pinnedBy(version: number): TransformConfig {
-    // A redrive may name a version that has yet to propagate.
-    if (version >= this.subscription.filterVersion) return this.subscription
-    if (this.#superseded?.version !== version)
-      this.#superseded = { version, pinned: this.view.pinnedBy(this.subscription.id, version) }
-    return this.#superseded.pinned
+  #keptVersionOf({ filterVersion }: Delivery): number | undefined {
+    return failurePolicyOf(this.subscription).keepsSettings ? filterVersion : undefined
   }
 
   get #callsMax(): number {

@@ -1,13 +1,16 @@
 import { windowStartMs } from '../../publishing/retention.js'
 import { uptimeMs } from '../../server/downtimes.js'
 import type { UndeliveredEnd } from '../events.js'
+import { failurePolicyOf } from '../failure-policy.js'
 import { beforeAttempt, forcedEnd } from '../lifecycle.js'
-import { runningMs, type SubscriptionProgress } from '../progress.js'
+import { isSending, runningMs, type SubscriptionProgress } from '../progress.js'
 import type { Subscription } from '../subscription.js'
 import { changeDueMs, type Delivery, type DeliveryView } from '../view.js'
 
 /** Reads from the view what ../lifecycle.ts needs to know of one subscription's deliveries, such as the age of each. */
 export class Eligibility {
+  #superseded: Subscription | undefined
+
   constructor(
     /** The applied revision. */
     public subscription: Subscription,
@@ -19,18 +22,29 @@ export class Eligibility {
     return this.view.progressOf(this.subscription.id)
   }
 
+  /** Returns the subscription as that filter version has it. Every delivery keeps its transformer and parameters. */
+  pinnedBy(filterVersion: number): Subscription {
+    // A redrive may name a version that has yet to propagate.
+    if (filterVersion >= this.subscription.filterVersion) return this.subscription
+    if (this.#superseded?.filterVersion !== filterVersion)
+      this.#superseded = this.view.pinnedBy(this.subscription.id, filterVersion)
+    return this.#superseded
+  }
+
+  /** Returns the settings that apply to a delivery or a dead letter of that filter version. */
+  settingsOf({ filterVersion = Infinity }: { readonly filterVersion?: number }): Subscription {
+    return failurePolicyOf(this.subscription).keepsSettings ? this.pinnedBy(filterVersion) : this.subscription
+  }
+
   /** Returns false from when a change is due until it is applied, so that nothing is sent after a stop has returned. */
   maySend(nowMs: number): boolean {
     const changes = this.view.pendingRevisionsOf(this.subscription.id)
-    return (
-      this.progress.state === 'running' &&
-      !changes.some((change) => changeDueMs(change, this.propagationDelayMs) <= nowMs)
-    )
+    return isSending(this.progress) && !changes.some((change) => changeDueMs(change, this.propagationDelayMs) <= nowMs)
   }
 
   /** Returns how the delivery ends in place of its next attempt, or `undefined` if the attempt may be made. */
   endBeforeAttempt(delivery: Delivery, throttledMs: number, nowMs: number): UndeliveredEnd | undefined {
-    return beforeAttempt(this.subscription, delivery, {
+    return beforeAttempt(this.settingsOf(delivery), delivery, {
       forcedEnd: this.forcedEndOf(delivery, nowMs),
       // The age of an unthrottled first attempt does not matter, and nearly all attempts are such.
       ageMs: delivery.retry || throttledMs > 0 ? this.ageMs(delivery, nowMs) : 0,

@@ -85,9 +85,16 @@ export class PendingEvents {
   }
 
   /**
-   * Notes an how. Deliveries that end alike in one call share a dead letter. `callSequence` is the first in that call.
+   * Notes an end. Deliveries that end alike in one call share a dead letter. `callSequence` is the first in that call,
+   * and `filterVersion` is given if the delivery keeps the settings of its match.
    */
-  end(sequence: number, how: UndeliveredEnd, last?: LastFailure, callSequence = sequence): void {
+  end(
+    sequence: number,
+    how: UndeliveredEnd,
+    last?: LastFailure,
+    callSequence = sequence,
+    filterVersion?: number,
+  ): void {
     const key = `${how.end} ${how.code} ${how.exhausted} ${how.queueArn}`
     const alike: Ended = this.#ended.get(key) ?? { how, sequences: [], letters: new Map() }
     this.#ended.set(key, alike)
@@ -99,7 +106,13 @@ export class PendingEvents {
     const shared = alike.letters.get(letterKey)
     if (shared) shared.sequences.push(sequence)
     else
-      alike.letters.set(letterKey, { sequences: [sequence], message, retryAttempts: attemptsMade - 1, targetRequestId })
+      alike.letters.set(letterKey, {
+        sequences: [sequence],
+        message,
+        retryAttempts: attemptsMade - 1,
+        targetRequestId,
+        filterVersion,
+      })
   }
 
   tried(write: DeadLetterAttempt): void {

@@ -1,7 +1,7 @@
 // This is the code that the adapters for AWS services share.
 import { defaultProvider } from '@aws-sdk/credential-provider-node'
 import { codeOfStatus } from '../../../../domain/targets/http/response.js'
-import type { ErrorCode } from '../../../../domain/targets/attempt-result.js'
+import { codeOfErrorName } from '../../../../domain/targets/error-names.js'
 import { unsent, type Answer, type FullAnswer, type InvocationEntry } from '../../../../domain/targets/invocation.js'
 import { ResponseTooLarge, SERVICE_RESPONSE_BYTES_MAX, type Network } from '../services/network.js'
 
@@ -68,17 +68,6 @@ export const unrecognized = (output: { $metadata: Metadata }, cause: string): An
   return { ...answered(output), error: { code: 'INVOCATION_DEPENDENCY_INTERNAL', message } }
 }
 
-/** Services answer 400 for most things, so the name of the error comes before its status. */
-const CODES: readonly (readonly [RegExp, ErrorCode])[] = [
-  [/^StateMachineTypeNotSupported/, 'SFN_TYPE_NOT_SUPPORTED'],
-  [/^kms.*(Disabled|InvalidState)/i, 'KMS_INVALID_STATE'],
-  [/Throttl|TooManyRequests|ThroughputExceeded|LimitExceeded|OverLimit/, 'THROTTLING'],
-  [/NotFound|DoesNotExist|NonExistent/, 'RESOURCE_NOT_FOUND'],
-  [/AccessDenied|AuthorizationError|UnrecognizedClient|InvalidClientTokenId|ExpiredToken|Signature/, 'ACCESS_DENIED'],
-  [/TooLarge|TooLong/, 'REQUEST_TOO_LARGE'],
-  [/AlreadyExists|AlreadyStarted|Conflict/, 'RESOURCE_CONFLICT'],
-]
-
 /** Converts an SDK error to an answer. It rethrows unless the service answered or credentials are missing. */
 export const answerOfError = (error: unknown): FullAnswer => {
   const { name, message, $metadata = {} } = error as Error & { $metadata?: Metadata }
@@ -88,7 +77,7 @@ export const answerOfError = (error: unknown): FullAnswer => {
   if (error instanceof ResponseTooLarge)
     return unrecognized({ $metadata }, `its body is larger than ${SERVICE_RESPONSE_BYTES_MAX} bytes.`)
   if (status < 300) return unrecognized({ $metadata }, 'its body cannot be read.')
-  const code = CODES.find(([pattern]) => pattern.test(name))?.[1] ?? codeOfStatus(status)
+  const code = codeOfErrorName(name) ?? codeOfStatus(status)
   return { ...answered({ $metadata }), error: { code, message }, response: `${name}: ${message}` }
 }
 
