@@ -2,6 +2,8 @@ import * as t from 'io-ts'
 import { ApiDestinationChange } from './aggregates/api-destination/events.js'
 import { CaptureEvent, ImportStateEvent, SubscriberObserved } from './aws-import/events.js'
 import { BusChange } from './aggregates/bus/events.js'
+import { ClassicBusChange } from './aggregates/classic-bus/events.js'
+import { RuleChange } from './aggregates/rule/events.js'
 import { HandoverEvent, isHandover, NodeEvent } from './server/cluster/events.js'
 import { ConnectionChange } from './aggregates/connection/events.js'
 import { StreamCut } from './stream-truncation.js'
@@ -19,6 +21,8 @@ import { BusEventsKept, DeliveriesDismissed, UndeliveredLimitsSet } from './unde
 export const CATALOGUE = {
   bus: BusChange,
   subscriber: SubscriberChange,
+  classicbus: ClassicBusChange,
+  rule: RuleChange,
   connection: ConnectionChange,
   destination: ApiDestinationChange,
   source: EventSourceChange,
@@ -57,6 +61,22 @@ export const isDeliveryEvent = (
 
 export const isDismissal = (recorded: RecordedEvent<DomainEvent>): recorded is RecordedEvent<DeliveriesDismissed> =>
   recorded.event.type === 'DeliveriesDismissed'
+
+const oneOfTypes =
+  <Type extends DomainEvent['type']>(types: readonly Type[]) =>
+  (event: DomainEvent): event is Extract<DomainEvent, { type: Type }> =>
+    (types as readonly string[]).includes(event.type)
+
+const OPENING_A_LOG = ['BusCreated', 'ClassicBusCreated'] as const
+const CHANGING_RETENTION = ['BusRetentionChanged', 'ClassicBusRetentionChanged'] as const
+
+/** Whether the event starts a log, which is a stream of bus events with its deliveries. The event's `id` is the log's. */
+export const opensLog = oneOfTypes(OPENING_A_LOG)
+
+/** Whether the event gives an existing log a new `retentionDays`. */
+export const changesRetention = oneOfTypes(CHANGING_RETENTION)
+
+export const setsRetention = oneOfTypes([...OPENING_A_LOG, ...CHANGING_RETENTION])
 
 const CODECS = new Map<string, t.Any>(Object.entries(CATALOGUE))
 

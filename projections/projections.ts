@@ -1,6 +1,7 @@
 import { signingSecretRefsOf } from '../domain/aggregates/api-destination/state.js'
 import { secretRefs } from '../domain/aggregates/connection/state.js'
 import { secretRefsOf } from '../domain/aggregates/event-source/state.js'
+import { ruleSource } from '../domain/aggregates/rule/subscriptions.js'
 import { subscriberSource } from '../domain/aggregates/subscriber/subscriptions.js'
 import { CATALOGUE, type Category, type DomainEvent } from '../domain/catalogue.js'
 import type { DeliveryView } from '../domain/delivery/view.js'
@@ -16,6 +17,7 @@ import { createDeliveries } from './delivery/deliveries.js'
 import { createKept } from './delivery/kept.js'
 import { createRecordIndex } from './delivery/record-index.js'
 import { createRedrivableDeliveries } from './delivery/redrivable.js'
+import { createSubscriptions } from './delivery/subscriptions.js'
 import { createCluster } from './ledger/cluster.js'
 import { createStreamHeads } from './ledger/stream-heads.js'
 import { createUptime } from './ledger/uptime.js'
@@ -25,17 +27,19 @@ import { createPublishCounts } from './metrics/publish-counts.js'
 import { projection, type Projection } from './projection.js'
 import { createApiDestinations } from './resources/api-destinations.js'
 import { createBuses } from './resources/buses.js'
+import { createClassicBuses } from './resources/classic-buses.js'
 import { createConnections } from './resources/connections.js'
 import { createDeclarations } from './resources/declarations.js'
 import { createDirectory } from './resources/directory.js'
 import { createEventSources } from './resources/event-sources.js'
 import { createFilterChanges } from './resources/filter-changes.js'
 import { createRetentions } from './resources/retentions.js'
+import { createRules } from './resources/rules.js'
 import { createSubscribers } from './resources/subscribers.js'
 import type { Tables } from './tables/tables.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 28
+export const LAYOUT_VERSION = 29
 
 /** The categories that at least one of these projections has a handler for. */
 type HandledBy<P extends Projection> = P extends unknown ? keyof P['on'] : never
@@ -54,8 +58,10 @@ export const createProjections = (tables: Tables) => {
   const buses = createBuses(tables)
   const retentions = createRetentions(tables, buses, timeline)
   const subscribers = createSubscribers(tables, (recorded, subscriber) =>
-    deliveries.noteChange(subscriberSource, recorded, subscriber, publishedBeforeSequence),
+    subscriptions.noteChange(subscriberSource, recorded, subscriber),
   )
+  const classicBuses = createClassicBuses(tables)
+  const rules = createRules(tables, (recorded, rule) => subscriptions.noteChange(ruleSource, recorded, rule))
   const filterChanges = createFilterChanges(tables)
   const connections = createConnections(tables)
   const apiDestinations = createApiDestinations(tables)
@@ -72,6 +78,7 @@ export const createProjections = (tables: Tables) => {
     countHistory.archive(subscriberId)
     counters.archive(streamNames.deliveries(busId), subscriberId)
   })
+  const subscriptions = createSubscriptions(tables, deliveries, (busId) => publishedBeforeSequence(busId))
   const countHistory = createCountHistory(tables, streams, directory, deliveries)
   const counters = createCounters(tables)
   const deliveryCounts = createDeliveryCounts(counters, deliveries)
@@ -85,8 +92,10 @@ export const createProjections = (tables: Tables) => {
     cluster,
     directory,
     buses,
+    classicBuses,
     retentions,
     subscribers,
+    rules,
     filterChanges,
     connections,
     apiDestinations,
@@ -158,6 +167,9 @@ export const createProjections = (tables: Tables) => {
     streams,
     buses,
     subscribers,
+    classicBuses,
+    rules,
+    subscriptions,
     filterChanges,
     connections,
     apiDestinations,
@@ -190,7 +202,7 @@ export const createProjections = (tables: Tables) => {
     /** Returns the buses that need delivering. A deleted bus is among them until its deliveries have ended. */
     busIdsToDeliver: () => [
       ...new Set([
-        ...buses.all().map(({ id }) => id),
+        ...[...buses.all(), ...classicBuses.all()].map(({ id }) => id),
         ...deliveries.subscriberIds().flatMap((id) => deliveries.busIdOf(id) ?? []),
       ]),
     ],

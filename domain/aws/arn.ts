@@ -22,18 +22,24 @@ type ResourceKind = 'event-busv2' | 'subscriber' | 'connection' | 'api-destinati
 export const resourceArn = ({ account, region }: AccountRegion, kind: ResourceKind, name: string, id: string): string =>
   `arn:${partitionOf(region)}:events:${region}:${account}:${kind}/${name}/${id}`
 
+/** The ARN of a classic bus, rule, archive or replay. It holds no id, so a name that is created again has the same one. */
+export const classicArn = ({ account, region }: AccountRegion, kind: string, path: string): string =>
+  `arn:${partitionOf(region)}:events:${region}:${account}:${kind}/${path}`
+
 /** Splits an ARN into its parts. A missing part is empty. */
 export const parseArn = (arn: string): Arn => {
   const [, partition = '', service = '', region = '', account = '', ...resource] = arn.split(':')
   return { partition, service, region, account, resource: resource.join(':') }
 }
 
-/** Takes apart what `resourceArn` put together. */
+/** Takes apart what `resourceArn` or `classicArn` put together. The `id` of a classic ARN is empty. */
 export const parseResourceArn = (arn: string): Arn & { kind: string; name: string; id: string } => {
   const parts = parseArn(arn)
   const [kind = '', ...rest] = parts.resource.split('/')
-  // An event source's type stands between its kind and its name.
-  const [name = '', id = ''] = kind === 'event-sourcev2' ? rest.slice(1) : rest
+  if (kind === 'event-bus') return { kind, name: rest.join('/'), id: '', ...parts }
+  // An event source's type stands before its name, and so does a rule's bus unless it is the default one.
+  const isQualified = kind === 'event-sourcev2' || (kind === 'rule' && rest.length > 1)
+  const [name = '', id = ''] = isQualified ? rest.slice(1) : rest
   return { kind, name, id, ...parts }
 }
 

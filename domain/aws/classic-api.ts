@@ -1,6 +1,7 @@
-// What the classic API's operations on connections and on API destinations have in common.
+// What the classic API's operations have in common.
 import * as E from 'fp-ts/lib/Either.js'
-import { integer, structure, text } from './shape.js'
+import { parseArn } from './arn.js'
+import { integer, structure, text, timestamp, wrapping } from './shape.js'
 import { refuse, type Result } from '../event-sourcing/refusal.js'
 
 export const NAME_PATTERN = '[\\.\\-_A-Za-z0-9]+'
@@ -17,6 +18,11 @@ export const LIST_MEMBERS = {
   Limit: integer({ min: 1, max: 100 }),
 }
 
+/** A time, which this API's JSON writes as seconds since 1970. */
+export const EpochSeconds = wrapping(timestamp, (value, context) =>
+  timestamp.validate(typeof value === 'number' ? new Date(Math.round(value * 1000)) : value, context),
+)
+
 export type Verb = 'create' | 'describe' | 'update' | 'delete' | 'deauthorize' | 'list'
 
 /** Starts a refusal's message with "Failed to ...", as AWS does. */
@@ -27,6 +33,24 @@ export const failingTo =
 
 export const invalidParameter = (member: string, reason: string): Result<never> =>
   refuse('Validation', `Parameter ${member} is not valid. Reason: ${reason}`)
+
+export const checkArn = (arn: string): Result<string> =>
+  /^arn:[^:]+:[^:]+:[^:]*:[^:]*:./.test(arn)
+    ? E.right(arn)
+    : invalidParameter(arn, 'Provided Arn is not in correct format.')
+
+export const checkDeadLetterArn = (arn: string): Result<string> =>
+  E.flatMap(checkArn(arn), () => {
+    const { service } = parseArn(arn)
+    if (service !== 'sqs') return refuse('Validation', `${service} is not supported as a dead letter resource.`)
+    return arn.endsWith('.fifo')
+      ? refuse('Validation', 'SQS FIFO is not supported by Dead Letter Queues.')
+      : E.right(arn)
+  })
+
+/** AWS's message does not name the limit, so `reason` does. */
+export const limitExceeded = (reason?: string): Result<never> =>
+  E.left({ code: 'LimitExceeded', message: 'The requested resource exceeds the maximum number allowed.', reason })
 
 /** A list is narrowed by a prefix of the name or by one other member, never by both. */
 export const oneFilter = <Member extends string>(

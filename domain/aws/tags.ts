@@ -8,11 +8,19 @@ import { refuse, type Decision, type Result } from '../event-sourcing/refusal.js
 const TAGS_PER_RESOURCE_MAX = 50
 const TAGS_PER_REQUEST_MAX = 200
 
-const TagKey = text({ min: 1, max: 128 })
+export const TagKey = text({ min: 1, max: 128 })
 const TagValue = text({ max: 256 })
 
 export const Tags = map(TagKey, TagValue, { max: TAGS_PER_REQUEST_MAX })
 export type Tags = t.TypeOf<typeof Tags>
+
+/** Tags as the classic API writes them. */
+export const TagList = list(structure({ Key: TagKey, Value: TagValue }), { max: TAGS_PER_REQUEST_MAX })
+type TagList = t.TypeOf<typeof TagList>
+
+export const tagsFrom = (listed: TagList = []): Tags => Object.fromEntries(listed.map(({ Key, Value }) => [Key, Value]))
+
+export const tagListOf = (tags: Tags): TagList => Object.entries(tags).map(([Key, Value]) => ({ Key, Value }))
 
 export const TagResourceRequest = structure({
   ResourceArn,
@@ -34,49 +42,71 @@ const textProblem = (subject: string, value: string): string | undefined => {
   return EMOJI.test(value) ? `${subject} must not contain emoji` : undefined
 }
 
-const keyProblem = (member: string, key: string): string | undefined =>
-  key.startsWith('aws:')
-    ? `${member}: the key '${key}' starts with the reserved prefix aws:`
-    : textProblem(`${member}: the key '${key}'`, key)
+/** The rules for tags are the same in every API, and each words its refusals in its own way. */
+export interface TagRefusals {
+  invalid(problem: string): Result<never>
+  reserved(member: string, key: string): Result<never>
+  tooMany(count: number): Result<never>
+}
+
+const TAG_REFUSALS: TagRefusals = {
+  invalid: (problem) => refuse('InvalidInput', problem),
+  reserved: (member, key) => refuse('InvalidInput', `${member}: the key '${key}' starts with the reserved prefix aws:`),
+  tooMany: (count) =>
+    refuse('LimitExceeded', `Tags: a resource can have at most ${TAGS_PER_RESOURCE_MAX} tags, not ${count}`),
+}
+
+export const CLASSIC_TAG_REFUSALS: TagRefusals = {
+  invalid: (problem) => refuse('Validation', problem),
+  reserved: () => refuse('Validation', 'Add/Remove system tags is not allowed.'),
+  tooMany: () => refuse('Validation', 'The request exceeds the maximum number of tags allowed per resource.'),
+}
+
+const checkTag = (refusals: TagRefusals, member: string, key: string, value = ''): Result<unknown> => {
+  if (key.startsWith('aws:')) return refusals.reserved(member, key)
+  const problem = textProblem(`${member}: the key '${key}'`, key) ?? textProblem(`Tags: the value of '${key}'`, value)
+  return problem ? refusals.invalid(problem) : E.right(key)
+}
 
 /** Those of the supplied tags that are new or have a new value. */
-const tagsToSet = (stored: Tags, supplied: Tags): Result<Tags> => {
-  const problem = Object.entries(supplied)
-    .map(([key, value]) => keyProblem('Tags', key) ?? textProblem(`Tags: the value of '${key}'`, value))
-    .find(Boolean)
-  if (problem) return refuse('InvalidInput', problem)
+const tagsToSet = (stored: Tags, supplied: Tags, refusals: TagRefusals): Result<Tags> => {
+  const checked = E.sequenceArray(Object.entries(supplied).map((tag) => checkTag(refusals, 'Tags', ...tag)))
+  if (E.isLeft(checked)) return checked
   const count = Object.keys({ ...stored, ...supplied }).length
-  if (count > TAGS_PER_RESOURCE_MAX)
-    return refuse('LimitExceeded', `Tags: a resource can have at most ${TAGS_PER_RESOURCE_MAX} tags, not ${count}`)
+  if (count > TAGS_PER_RESOURCE_MAX) return refusals.tooMany(count)
   return E.right(Object.fromEntries(Object.entries(supplied).filter(([key, value]) => stored[key] !== value)))
 }
 
 /** Those of the supplied keys that are there to remove. */
-const keysToRemove = (stored: Tags, supplied: readonly string[]): Result<readonly string[]> => {
-  const problem = supplied.map((key) => keyProblem('TagKeys', key)).find(Boolean)
-  return problem
-    ? refuse('InvalidInput', problem)
-    : E.right(Object.keys(stored).filter((key) => supplied.includes(key)))
+const keysToRemove = (stored: Tags, supplied: readonly string[], refusals: TagRefusals): Result<readonly string[]> =>
+  pipe(
+    E.sequenceArray(supplied.map((key) => checkTag(refusals, 'TagKeys', key))),
+    E.map(() => Object.keys(stored).filter((key) => supplied.includes(key))),
+  )
+
+export const initialTags = (supplied: Tags = {}, refusals = TAG_REFUSALS): Result<Tags> =>
+  tagsToSet({}, supplied, refusals)
+
+/** What differs between the kinds of resource that have tags. */
+interface Taggable<Event> {
+  readonly tagged: (tags: Tags) => Event
+  readonly untagged: (keys: readonly string[]) => Event
+  readonly refusals?: TagRefusals
 }
 
-export const initialTags = (supplied: Tags = {}): Result<Tags> => tagsToSet({}, supplied)
-
-/**
- * Decides a tag or untag command. The rules are the same for every kind of resource, and each supplies its own domain
- * events.
- */
+/** Decides a tag or untag command. The rules are the same for every kind of resource. */
 export const decideTags = <Event>(
   command: TagCommand,
   stored: Tags,
-  { tagged, untagged }: { tagged: (tags: Tags) => Event; untagged: (keys: readonly string[]) => Event },
+  { tagged, untagged, refusals = TAG_REFUSALS }: Taggable<Event>,
 ): Decision<Event> =>
   command.type === 'Tag'
     ? pipe(
-        tagsToSet(stored, command.tags),
+        tagsToSet(stored, command.tags, refusals),
         E.map((tags) => (Object.keys(tags).length > 0 ? [tagged(tags)] : [])),
       )
     : pipe(
-        keysToRemove(stored, command.keys),
+        keysToRemove(stored, command.keys, refusals),
         E.map((keys) => (keys.length > 0 ? [untagged(keys)] : [])),
       )
 

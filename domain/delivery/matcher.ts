@@ -1,9 +1,10 @@
-import { matchesFilters, type CompiledFilter } from '../pattern/filter.js'
+import type { CompiledFilter } from '../pattern/filter.js'
 import { FilterIndex } from '../pattern/indexing/filter-index.js'
 import { groupOf, subjectOf, type PublishedRecord, type BusEvent } from '../publishing/bus-event.js'
 import { sequenceAt } from '../publishing/sequence.js'
+import type { JsonDocument } from '../support/json/document.js'
 import type { DeliveryEvent, Match, SubscriberRevisionApplied } from './events.js'
-import { compiledFiltersOf, type Subscription } from './subscription.js'
+import { compiledFiltersOf, isAddressedTo, matchesSubscription, type Subscription } from './subscription.js'
 import { changeDueMs, type PendingRevision } from './view.js'
 
 /** A wide fan-out is matched a little at a time, so that no one record is huge. */
@@ -50,6 +51,7 @@ const appliedAt = (fromSequence: number, change: PendingRevision): SubscriberRev
     revision,
     fromSequence,
     state: subscription.state,
+    drains: subscription.drains,
     replays: change.creates && subscription.replay ? true : undefined,
     provisioning: subscription.isMatching ? undefined : true,
     skipsBeforeSequence: change.resumesAtLatest ? change.atSequence : undefined,
@@ -80,7 +82,8 @@ export class Matcher {
     const unchanged = known?.subscription.filterVersion === subscription.filterVersion
     const filters = unchanged ? known.filters : compiledFiltersOf(subscription)
     this.#active.set(subscription.id, { subscription, revision, filters })
-    if (!unchanged) this.#index.set(subscription.id, filters)
+    if (subscription.isScheduleOnly) this.#index.delete(subscription.id)
+    else if (!unchanged) this.#index.set(subscription.id, filters)
     if (subscription.replay?.endMs !== undefined) this.#withEnd.add(subscription.id)
   }
 
@@ -160,13 +163,20 @@ export class Matcher {
   #matchesBySubscription({ busEvents, documents }: PublishedRecord): Map<string, BusEvent[]> {
     const bySubscription = new Map<string, BusEvent[]>()
     busEvents.forEach((busEvent, index) => {
-      for (const subscriberId of this.#index.matching(subjectOf(busEvent, 'LIVE', documents?.[index]))) {
+      for (const subscriberId of this.#matching(busEvent, documents?.[index])) {
         const matched = bySubscription.get(subscriberId)
         if (matched) matched.push(busEvent)
         else bySubscription.set(subscriberId, [busEvent])
       }
     })
     return bySubscription
+  }
+
+  /** Returns the ids of the subscriptions that take the bus event. It agrees with `matchesSubscription`. */
+  #matching(busEvent: BusEvent, document: JsonDocument | undefined): Iterable<string> {
+    const { entry } = busEvent
+    const ids = entry.scheduled ? this.#active.keys() : this.#index.matching(subjectOf(busEvent, 'LIVE', document))
+    return entry.ruleArns ? [...ids].filter((id) => isAddressedTo(this.#active.get(id)!.subscription, entry)) : ids
   }
 
   /**
@@ -181,7 +191,9 @@ export class Matcher {
     const matches = records.flatMap((record) => {
       if (isPastEnd(subscription, record)) return []
       evaluated += record.busEvents.length
-      const matched = record.busEvents.filter((busEvent) => matchesFilters(filters, subjectOf(busEvent, 'REPLAY')))
+      const matched = record.busEvents.filter((busEvent) =>
+        matchesSubscription(subscription, filters, busEvent.entry, subjectOf(busEvent, 'REPLAY')),
+      )
       return matched.length > 0 ? [matchOf(subscription, record.ingestedMs, matched)] : []
     })
     const last = records.at(-1)

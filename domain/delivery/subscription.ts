@@ -1,10 +1,12 @@
 // Delivery knows buses and their subscriptions, and no aggregate. An aggregate that wants bus events delivered maps its
-// state to subscriptions. The subscriber has one, and an aggregate with several targets would have one for each.
+// state to subscriptions. A subscriber has one, and a rule has one for each target.
 import * as E from 'fp-ts/lib/Either.js'
 import type { RecordedEvent } from '../event-sourcing/recorded.js'
-import { compileFilter, type CompiledFilter } from '../pattern/filter.js'
-import type { FilterScope } from '../pattern/subject.js'
+import { compileFilter, matchesFilters, type CompiledFilter, type WrittenFilter } from '../pattern/filter.js'
+import type { FilterSubject } from '../pattern/subject.js'
+import type { Entry } from '../publishing/events.js'
 import type { TransformConfig } from '../targets/transform/rendering.js'
+import type { FailurePolicyName } from './failure-policy.js'
 
 /** Which events of one bus go to one target, and how. Members in `UpperCamelCase` are AWS's own. */
 export interface Subscription extends TransformConfig {
@@ -12,6 +14,7 @@ export interface Subscription extends TransformConfig {
   readonly id: string
   /** The ARN of the resource that owns the subscription. Targets and dead letters name it as the sender. */
   readonly arn: string
+  readonly owner: { readonly kind: 'subscriber' | 'rule' | 'pipe'; readonly targetId?: string }
   readonly busId: string
   readonly busArn: string
 
@@ -19,10 +22,14 @@ export interface Subscription extends TransformConfig {
   readonly isMatching: boolean
   /** Whether open deliveries are sent, kept for later, or abandoned. A withdrawn subscription never comes back. */
   readonly state: 'running' | 'stopped' | 'withdrawn'
+  /** Set if the subscription is withdrawn, and its open deliveries still run to their ends. */
+  readonly drains?: true
   /** Inclusive times of ingestion, if the subscription starts in the past. */
   readonly replay?: { readonly startMs?: number; readonly endMs?: number }
   /** A bus event must match every filter. */
-  readonly filters: readonly { readonly Scope: FilterScope; readonly Pattern: string }[]
+  readonly filters: readonly WrittenFilter[]
+  /** Set for a rule that has no pattern. It takes the events of its own schedule, and no others. */
+  readonly isScheduleOnly?: true
   /** A delivery keeps the transformer and parameters of the filter version that matched it. */
   readonly filterVersion: number
 
@@ -35,6 +42,8 @@ export interface Subscription extends TransformConfig {
     readonly MaxEventAgeInSeconds: number
     readonly RetryEveryStatus?: boolean
   }
+  /** How failures are handled. It is absent for a subscriber. */
+  readonly failurePolicy?: FailurePolicyName
   /** The dead-letter queue. Without one, a delivery that exhausts its retries is dropped. */
   readonly onFailureArn?: string
 }
@@ -46,6 +55,20 @@ export const compiledFiltersOf = ({ arn, filters }: Pick<Subscription, 'arn' | '
     if (E.isLeft(result)) throw new Error(`A stored filter of ${arn} does not compile: ${result.left}`)
     return result.right
   })
+
+type Addressee = Pick<Subscription, 'arn' | 'isScheduleOnly'>
+
+/** Returns whether the bus event may go to the subscription at all. Most may go to any whose filters they match. */
+export const isAddressedTo = ({ arn, isScheduleOnly }: Addressee, { ruleArns, scheduled }: Entry): boolean =>
+  (!ruleArns || ruleArns.includes(arn)) && (!isScheduleOnly || !!scheduled)
+
+/** Returns whether a subscription that is matching takes the bus event. A schedule's event is not tested by filters. */
+export const matchesSubscription = (
+  subscription: Addressee,
+  filters: readonly CompiledFilter[],
+  entry: Entry,
+  subject: FilterSubject,
+): boolean => isAddressedTo(subscription, entry) && (!!entry.scheduled || matchesFilters(filters, subject))
 
 /** What an aggregate tells delivery about its state and its domain events. */
 export interface SubscriptionSource<State, Event> {

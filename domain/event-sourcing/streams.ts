@@ -13,6 +13,9 @@ const named =
 /** The name of every stream in the ledger. Streams named after a resource's name make that name unique. */
 export const streams = {
   bus: named('bus'),
+  classicBus: named('classicbus'),
+  /** The name is the bus's and the rule's, with a colon between. */
+  rule: named('rule'),
   connection: named('connection'),
   apiDestination: named('destination'),
   eventSource: named('source'),

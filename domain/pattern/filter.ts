@@ -12,15 +12,22 @@ export interface CompiledFilter {
   readonly alternatives: readonly Field[]
 }
 
-/** Compiles one filter of a subscriber, which may use only part of the language. A `Left` says why it is refused. */
-export function compileFilter(filter: { Scope: FilterScope; Pattern: string }): E.Either<string, CompiledFilter> {
+export interface WrittenFilter {
+  readonly Scope: FilterScope
+  readonly Pattern: string
+  /** Set on a rule's pattern. A subscriber's filter may not use `wildcard`. */
+  readonly allowsWildcards?: true
+}
+
+/** Compiles one filter. A `Left` says why it is refused. */
+export function compileFilter(filter: WrittenFilter): E.Either<string, CompiledFilter> {
   const scope = filter.Scope
   if (filter.Pattern.trim() === '') return E.left('Filter pattern must not be empty')
   return pipe(
     readSyntax(filter.Pattern),
     E.flatMap((syntax) =>
       pipe(
-        expandPattern(syntax, { wildcards: false, rootList: scope === 'DATA' }),
+        expandPattern(syntax, { wildcards: !!filter.allowsWildcards, rootList: scope === 'DATA' }),
         E.filterOrElse(
           () => scope !== 'METADATA' || hasOnlyExactValues(syntax),
           () => 'METADATA filter pattern must map each key to an array of exact values',

@@ -7,6 +7,7 @@
 // mismatch/  explains why an event did not match
 import * as E from 'fp-ts/lib/Either.js'
 import { pipe } from 'fp-ts/lib/function.js'
+import type { Result } from '../event-sourcing/refusal.js'
 import { readDocument } from '../support/json/document.js'
 import { satisfiesExactly } from './evaluate.js'
 import type { Field } from './field.js'
@@ -34,3 +35,14 @@ export const compilePattern = (text: string): E.Either<string, Pattern> =>
       },
     })),
   )
+
+/** Compiles a pattern that a request of the classic API holds, and refuses a bad one in AWS's words. */
+export const checkPattern = (text: string): Result<Pattern> =>
+  pipe(
+    compilePattern(text),
+    E.mapLeft((reason) => ({ code: 'InvalidEventPattern', message: `Event pattern is not valid. Reason: ${reason}` })),
+  )
+
+/** Returns whether a valid pattern uses `wildcard`, alone or under `anything-but`. */
+export const usesWildcard = (text: string): boolean =>
+  E.isLeft(E.flatMap(readSyntax(text), (syntax) => expandPattern(syntax, { wildcards: false, rootList: false })))

@@ -12,15 +12,18 @@ interface AttachedPolicy {
 
 export type AttachedPolicies = { readonly [Name in PolicyName]?: AttachedPolicy }
 
-const read = new WeakMap<AttachedPolicies, Policy>()
+/** A classic bus has only the `default` policy, and no revisions of it. */
+export type PolicyDocuments = { readonly [Name in PolicyName]?: { readonly document: string } }
+
+const read = new WeakMap<PolicyDocuments, Policy>()
 
 /** Returns the statements of both policies. They are cached, since every publish from another account needs them. */
-export const statementsOf = (policies: AttachedPolicies | undefined): Policy => {
+export const statementsOf = (policies: PolicyDocuments | undefined): Policy => {
   if (policies === undefined) return []
   const statements =
     read.get(policies) ??
     POLICY_NAMES.flatMap((name) => {
-      const policy = policies[name] ? readPolicy(policies[name].document) : E.right([])
+      const policy = policies[name] ? readPolicy(policies[name].document, { takesAnyPrincipal: true }) : E.right([])
       if (E.isLeft(policy)) throw new Error(`A ${name} policy was recorded that cannot be read: ${policy.left}`)
       return policy.right
     })

@@ -2,7 +2,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { parseArn } from '../aws/arn.js'
 import { refuse, type Result } from '../event-sourcing/refusal.js'
 import type { Tags } from '../aws/tags.js'
-import { statementsOf, type AttachedPolicies } from './attached.js'
+import { statementsOf, type PolicyDocuments } from './attached.js'
 import type { Condition } from './condition.js'
 import type { Statement } from './policy.js'
 
@@ -40,7 +40,9 @@ export type ConditionKeys = Readonly<Record<string, string | readonly string[] |
 export interface PolicyResource {
   readonly arn: string
   readonly tags: Tags
-  readonly policies?: AttachedPolicies
+  readonly policies?: PolicyDocuments
+  /** Set on a classic bus, where a Deny stops the owner's account too. */
+  readonly denyBindsOwner?: true
 }
 
 const arnOf = (bus: PolicyResource, { account, roleArn }: Principal): string =>
@@ -81,8 +83,11 @@ const notAllowed = (action: Action): string => ` because no resource-based polic
 const UNMET = ': a statement would allow it, but the request does not meet its conditions'
 const TOO_COSTLY = ": its values are too long to be compared with the patterns in the bus's policy"
 
+const isExempt = (bus: PolicyResource, principal: Principal): boolean =>
+  !(bus.denyBindsOwner && bus.policies) && owns(principal, bus)
+
 /**
- * An account may do anything on its own bus. Another needs an Allow in one of the bus's policies and a Deny in neither.
+ * An account needs no Allow on its own bus. Another needs an Allow in one of the bus's policies and a Deny in neither.
  * A webhook was allowed when its source was configured, so its requests need no Allow, but a Deny stops even the owner's.
  */
 export const authorize = <Bus extends PolicyResource>(
@@ -92,7 +97,7 @@ export const authorize = <Bus extends PolicyResource>(
   keys: ConditionKeys = {},
 ): Result<Bus> => {
   const isWebhook = action === 'PutWebhookEvents'
-  if (!isWebhook && owns(principal, bus)) return E.right(bus)
+  if (!isWebhook && isExempt(bus, principal)) return E.right(bus)
 
   let valuesOf: ReturnType<typeof valuesIn> | undefined
   let steps = 0
@@ -102,7 +107,7 @@ export const authorize = <Bus extends PolicyResource>(
     return steps <= STEPS_MAX && holds(values)
   }
 
-  let isAllowed = isWebhook
+  let isAllowed = isWebhook || owns(principal, bus)
   let hasUnmetAllow = false
   for (const statement of statementsOf(bus.policies)) {
     if (!covers(statement, bus, principal, action)) continue
@@ -126,7 +131,7 @@ export const authorizeEach = <Bus extends PolicyResource, Item>(
   entries: readonly Item[],
   keysOf: (entry: Item) => ConditionKeys,
 ): Result<Bus> => {
-  if (owns(principal, bus)) return E.right(bus)
+  if (isExempt(bus, principal)) return E.right(bus)
   for (const entry of entries) {
     const allowed = authorize(bus, principal, action, keysOf(entry))
     if (E.isLeft(allowed)) return allowed

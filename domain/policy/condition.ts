@@ -60,6 +60,7 @@ const OPERATOR = /^(?:(ForAllValues|ForAnyValue):)?(String|Arn|Bool)(Not(?=Equal
 const CALLER_KEY = /^aws:(principalaccount|principalarn|principalorgid|principalorgpaths|sourceaccount|sourcearn)$/
 const REQUEST_KEY = new RegExp(
   '^(events:(source|detail-type|eventbusinvocation|contentfilterpresent|policyname|metadata/.+' +
+    '|creatoraccount|managedby|targetarn' +
     '|systemmetadata/(contenttype|awssource|awsdetailtype))|aws:(tagkeys|resourcetag/.+|requesttag/.+))$',
   's',
 )

@@ -1,6 +1,6 @@
 // The condition keys of a bus event that arrives at a bus.
 import { ENVELOPE_CONTENT, type Entry } from '../publishing/events.js'
-import type { PutEventsRequest, PutRawEventsRequest } from '../publishing/requests.js'
+import type { PutEventsEntry, PutRawEventsRequest } from '../publishing/requests.js'
 import { authorizeEach, type ConditionKeys, type PolicyResource, type Principal } from './authorize.js'
 
 type Arriving = Pick<Entry, 'contentType' | 'source' | 'detailType' | 'metadata'>
@@ -22,9 +22,9 @@ export const entryKeys = (action: 'PutEvents' | 'PutRawEvents', entry: Arriving,
 export const authorizeEvents = <Bus extends PolicyResource>(
   bus: Bus,
   principal: Principal,
-  { Entries }: PutEventsRequest,
+  entries: readonly Partial<PutEventsEntry>[],
 ) =>
-  authorizeEach(bus, principal, 'PutEvents', Entries, ({ Source, DetailType }) =>
+  authorizeEach(bus, principal, 'PutEvents', entries, ({ Source, DetailType }) =>
     entryKeys('PutEvents', { contentType: ENVELOPE_CONTENT, source: Source, detailType: DetailType }),
   )
 

@@ -31,12 +31,21 @@ const membersOf = (value: unknown, path: string, known: readonly string[]): Reco
 const ROOT = new RegExp(`^arn:${PARTITION}:iam::(?<account>\\d{12}):root$`)
 const PRINCIPAL = new RegExp(`^(\\*|\\d{12}|arn:${PARTITION}:iam::\\d{12}:role/[\\w+=,.@/-]+)$`)
 
-const principalsOf = (value: unknown, path: string): string[] => {
+interface Dialect {
+  /** A classic bus's policy may also name services and IAM users. No caller here is one, so they match nobody. */
+  readonly takesAnyPrincipal?: boolean
+}
+
+const USER = new RegExp(`^arn:${PARTITION}:iam::\\d{12}:user/.+$`)
+
+const principalsOf = (value: unknown, path: string, { takesAnyPrincipal }: Dialect): string[] => {
   if (value === '*') return [value]
   if (value === undefined) return parseError(`${path} is required`)
-  return textsOf(membersOf(value, path, ['AWS']).AWS, `${path}.AWS`).map((written) => {
+  const { AWS, Service } = membersOf(value, path, takesAnyPrincipal ? ['AWS', 'Service'] : ['AWS'])
+  if (Service !== undefined && textsOf(Service, `${path}.Service`) && AWS === undefined) return []
+  return textsOf(AWS, `${path}.AWS`).map((written) => {
     const principal = ROOT.exec(written)?.groups?.account ?? written
-    return PRINCIPAL.test(principal)
+    return PRINCIPAL.test(principal) || (takesAnyPrincipal && USER.test(principal))
       ? principal
       : parseError(
           `${path}.AWS has ${quoted(written)}, which is not *, an account, or the ARN of its root or of a role`,
@@ -56,7 +65,7 @@ const anyOf = (patterns: readonly string[]) => {
 
 const STATEMENT_MEMBERS = ['Sid', 'Effect', 'Principal', 'Action', 'Resource', 'Condition']
 
-const statementOf = (value: unknown, index: number): Statement => {
+const statementOf = (value: unknown, index: number, dialect: Dialect): Statement => {
   const path = `Statement[${index}]`
   const { Sid = '', Effect, Principal, Action, Resource, Condition = {} } = membersOf(value, path, STATEMENT_MEMBERS)
   if (typeof Sid !== 'string') parseError(`${path}.Sid must be a string`)
@@ -64,7 +73,7 @@ const statementOf = (value: unknown, index: number): Statement => {
   const actions = patternsOf(Action, `${path}.Action`, /^(\*|[a-z0-9-]+:[a-z0-9*?]+)$/i, 'like events:PutEvents')
   return {
     effect: Effect,
-    principals: new Set(principalsOf(Principal, `${path}.Principal`)),
+    principals: new Set(principalsOf(Principal, `${path}.Principal`, dialect)),
     coversAction: anyOf(actions.map((action) => action.toLowerCase())),
     coversResource: anyOf(patternsOf(Resource, `${path}.Resource`, /^(\*$|arn:)/, 'an ARN')),
     conditions: conditionsOf(Effect, Condition, `${path}.Condition`),
@@ -74,20 +83,21 @@ const statementOf = (value: unknown, index: number): Statement => {
 const STRING = /"(?:[^"\\]|\\.)*"/g
 const memberCount = (json: string): number => json.replace(STRING, '').split(':').length
 
-const policyOf = (text: string): Policy => {
+const policyOf = (text: string, dialect: Dialect): Policy => {
   const document = readDocument(text) ?? parseError('It is not JSON')
   const { Version, Id = '', Statement } = membersOf(document.value, 'The policy', ['Version', 'Id', 'Statement'])
   if (Version !== undefined && Version !== '2012-10-17' && Version !== '2008-10-17')
     parseError('Version must be 2012-10-17 or 2008-10-17')
   if (typeof Id !== 'string') parseError('Id must be a string')
-  const statements = oneOrMore(Statement, 'Statement').map(statementOf)
+  const statements = oneOrMore(Statement, 'Statement').map((each, index) => statementOf(each, index, dialect))
   // Parsing keeps the last of two members with one name, and the first may have been a Deny or a condition.
   if (memberCount(text) !== memberCount(JSON.stringify(document.value))) parseError('An object has a member twice')
   return statements
 }
 
 /** The statements of a policy document, or the first thing wrong with it. */
-export const readPolicy = (text: string): E.Either<string, Policy> => tryParse(() => policyOf(text))
+export const readPolicy = (text: string, dialect: Dialect = {}): E.Either<string, Policy> =>
+  tryParse(() => policyOf(text, dialect))
 
 /** Whether it allows something to callers that it does not name. */
 export const isPublic = (policy: Policy): boolean =>

@@ -18,6 +18,13 @@ export const Entry = t.readonly(
       metadata: t.readonly(t.record(t.string, t.string)),
       /** Set when a subscriber of another bus sent it. `busArns` are the buses that it has crossed, the last one last. */
       forwarded: t.readonly(t.type({ eventId: t.string, subscriberArn: t.string, busArns: t.readonlyArray(t.string) })),
+      /** If set, only these rules may take it. */
+      ruleArns: t.readonlyArray(t.string),
+      /** Set when the schedule of the rule in `ruleArns` fired, so that the rule's pattern is not tested. */
+      scheduled: t.literal(true),
+      /** Set when it was sent to a classic bus of this name that did not exist. No rule may take it. */
+      missingBus: t.string,
+      traceHeader: t.string,
       /** Set only on a bus event that was captured on AWS. */
       seen: t.type({ ingestedMs: t.number, systemMetadata: t.record(t.string, t.string) }),
     }),

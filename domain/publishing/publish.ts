@@ -1,4 +1,5 @@
 import * as E from 'fp-ts/lib/Either.js'
+import { withId } from './envelope.js'
 import type { Entry, PublishingEvent } from './events.js'
 import { formatSequence, sequenceAt } from './sequence.js'
 import type { Rejection, Submission, Submitted } from './submission.js'
@@ -64,7 +65,7 @@ export const publish = ({ account, submitted, nowMs, uuid }: Publish, state: Pub
     }
     const eventId = prefix + uuid().slice(prefix.length)
     const sequence = sequenceAt(state.nextRevision, entries.length)
-    accepted.push(each.right)
+    accepted.push(each.right.takesEventId ? { ...each.right, ...withId(each.right, eventId) } : each.right)
     entries.push({ id: eventId, ...each.right.entry })
     if (key !== undefined) originals.set(key, { eventId, sequence, ingestedMs: nowMs })
     return { EventId: eventId, SequenceNumber: formatSequence(sequence), SuccessCode: 'PUBLISHED' }

@@ -3,19 +3,19 @@ import * as E from 'fp-ts/lib/Either.js'
 import { hash } from 'node:crypto'
 import type { AccountRegion } from '../event-sourcing/streams.js'
 import { isoSeconds } from '../support/iso-time.js'
-import { readDocument, readJson, type JsonDocument } from '../support/json/document.js'
+import { readDocument, readJson } from '../support/json/document.js'
 import { refuse, type Result } from '../event-sourcing/refusal.js'
+import { envelop, type Enveloped } from './envelope.js'
 import { BINARY_CONTENT, ENVELOPE_CONTENT, JSON_CONTENT, type Entry } from './events.js'
 import type { PutEventsEntry, PutEventsRequest, PutRawEventsEntry, PutRawEventsRequest } from './requests.js'
 
 export const REQUEST_BYTES_MAX = 1_048_576
 
 /** An entry that may be published. Its document is kept so that matching need not parse it again. */
-export interface Submission {
+export interface Submission extends Enveloped {
   readonly entry: Omit<Entry, 'id'>
-  readonly payload: Uint8Array
-  /** It may be dropped to save memory, and matching then parses the payload. */
-  document: JsonDocument | undefined
+  /** Set on a classic envelope, whose `id` is to be the bus event's. */
+  readonly takesEventId?: true
 }
 
 /** Why one entry failed, as the response words it. */
@@ -55,6 +55,15 @@ const deduplicationKey = (
 
 const TIME_BYTES = 14
 
+/** Measures a PutEvents entry as AWS does, in either API. */
+export const entryBytes = ({
+  Source = '',
+  DetailType = '',
+  Detail = '',
+  Resources = [],
+  Time,
+}: Partial<PutEventsEntry>) => textBytes([Source, DetailType, Detail, ...Resources]) + (Time ? TIME_BYTES : 0)
+
 interface SubmitContext extends AccountRegion {
   /** Only what an event source forwards may claim to come from AWS or a partner. */
   readonly isFromEventSource?: true
@@ -66,11 +75,7 @@ export const submitEvents = (
   request: Omit<PutEventsRequest, 'EventBusArn'>,
   context: SubmitContext,
 ): Result<Submitted[]> => {
-  const entries = withinSize(
-    request.Entries,
-    ({ Source, DetailType, Detail = '', Resources = [], Time }) =>
-      textBytes([Source, DetailType, Detail, ...Resources]) + (Time ? TIME_BYTES : 0),
-  )
+  const entries = withinSize(request.Entries, entryBytes)
   if (E.isLeft(entries)) return entries
   const byContent = request.DeduplicationConfiguration !== undefined
   const received = isoSeconds(new Date(context.nowMs))
@@ -87,17 +92,14 @@ const submitEvent = (sent: PutEventsEntry, byContent: boolean, context: SubmitCo
     return reject('Detail is not a JSON object', 'MalformedDetail')
 
   const envelope = {
-    version: '0',
     id: context.uuid(),
-    'detail-type': DetailType,
+    detailType: DetailType,
     source: Source,
     account: context.account,
     time: Time ? isoSeconds(Time) : received,
     region: context.region,
     resources: Resources,
   }
-  // The detail goes in as text, so that large integers and key order survive.
-  const text = `${JSON.stringify(envelope).slice(0, -1)},"detail":${Detail}}`
   const content = () => [ENVELOPE_CONTENT, Source, DetailType, Detail, Resources, Time?.getTime()]
   return E.right({
     entry: {
@@ -108,8 +110,7 @@ const submitEvent = (sent: PutEventsEntry, byContent: boolean, context: SubmitCo
       deduplicationId: SystemMetadata.DeduplicationId,
       deduplicationKey: deduplicationKey(context.account, SystemMetadata, byContent && content),
     },
-    payload: Buffer.from(text),
-    document: { text, value: Object.assign(envelope, { detail }) },
+    ...envelop(envelope, { text: Detail, value: detail }),
   })
 }
 

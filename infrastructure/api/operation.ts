@@ -12,11 +12,19 @@ export interface Call {
   readonly caller: Caller
 }
 
+/**
+ * Returns the ARN of the resource that a refused call was about. The request may have any shape, and `textOf` returns
+ * one of its members if that is text.
+ */
+export type ResourceIn = (textOf: (member: string) => string | undefined, caller: Caller, input: unknown) => string
+
 /** An API operation, apart from any wire protocol. Times are `Date`s, and undefined members are left out. */
 export interface Operation {
   readonly request: AnyShape
   /** Refuses the members that `run` would drop. */
   checkMembers(input: unknown): Result<void>
+  /** It is needed where a request names its resource by more than one member, or by a name that both APIs may have. */
+  readonly resourceIn?: ResourceIn
   run(input: unknown, call: Call): Promise<Result<object>>
 }
 
@@ -24,8 +32,9 @@ type Handler<Request> = (request: Request, call: Call) => Result<object> | Promi
 
 const refusingWith =
   (code: 'InvalidInput' | 'Validation') =>
-  <Request>(shape: Shape<Request>, handle: Handler<Request>): Operation => ({
+  <Request>(shape: Shape<Request>, handle: Handler<Request>, resourceIn?: ResourceIn): Operation => ({
     request: shape,
+    resourceIn,
     checkMembers: (input) => refuseUnknownMembers(shape, input, code),
     async run(input, call) {
       const request = decodeRequest(shape, input, code)

@@ -47,6 +47,8 @@ export const createRefusalLog = (context: Context): RefusalLog => {
     if (!arn) return []
     const source = cause === 'FeedEventSources' && projections.eventSources.inRegion(arn, region)
     if (source) return [source.busId, source.id]
+    const classicBus = projections.classicBuses.byArn(arn)
+    if (classicBus) return [classicBus.id]
     const bus = projections.buses.inRegion(arn, region)
     return E.isRight(bus) ? [bus.right.id] : []
   }

@@ -37,9 +37,14 @@ const firstText = (input: unknown, members: readonly string[]): string | undefin
   return text && startOf(text, RESOURCE_LENGTH_MAX)
 }
 
-const subjectOf = (operation: string, input: unknown) => ({
-  resource: firstText(input, RESOURCE_MEMBERS),
-  busArn: operation === 'CreateSubscriber' ? firstText(input, ['EventBusArn']) : undefined,
+const subjectOf = ({ resourceIn }: Operation, { cause, caller }: Call, input: unknown) => ({
+  resource: resourceIn
+    ? startOf(
+        resourceIn((member) => firstText(input, [member]), caller, input),
+        RESOURCE_LENGTH_MAX,
+      )
+    : firstText(input, RESOURCE_MEMBERS),
+  busArn: cause === 'CreateSubscriber' ? firstText(input, ['EventBusArn']) : undefined,
 })
 
 const entriesIn = (operation: string, input: unknown): number | undefined => {
@@ -88,8 +93,9 @@ export const createService = (context: Context, parts: OperationParts) => {
     const result = await run(operation, input, call)
     if (E.isRight(result)) return result
     const explained = withReason(result.left)
-    if (!IS_READ.test(name)) await logRefusal(call, { ...explained, ...subjectOf(name, input) }, entriesIn(name, input))
+    if (!IS_READ.test(name))
+      await logRefusal(call, { ...explained, ...subjectOf(operation, call, input) }, entriesIn(name, input))
     return handling === 'strict' ? E.left(explained) : result
   }
-  return { service, operations: [...apis.v2.keys(), ...apis.classic.keys()] }
+  return { service, operations: [...new Set([...apis.v2.keys(), ...apis.classic.keys()])] }
 }

@@ -1,4 +1,4 @@
-import type { DomainEvent } from '../../domain/catalogue.js'
+import { opensLog, type DomainEvent } from '../../domain/catalogue.js'
 import { isSending } from '../../domain/delivery/progress.js'
 import { assignBuses, shareOfRate } from '../../domain/server/cluster/assignment.js'
 import { isHandover, type HandoverEvent } from '../../domain/server/cluster/events.js'
@@ -16,7 +16,6 @@ const CHANGES_ASSIGNMENT: ReadonlySet<DomainEvent['type']> = new Set([
   'NodeLeaseLapsed',
   'DeliveryTakenOver',
   'DeliveryHandedBack',
-  'BusCreated',
 ] as const)
 
 /** Takes over one node's share of the buses and hands back the rest, while that node is in the cluster. */
@@ -48,7 +47,7 @@ export class BusAssigner {
     const { event, stream } = recorded
     this.delivery.observe(recorded)
     if (event.type === 'SubscriberRevisionApplied' || CHANGES_ASSIGNMENT.has(event.type)) this.#senders = undefined
-    if (CHANGES_ASSIGNMENT.has(event.type)) this.#rebalanceSoon()
+    if (CHANGES_ASSIGNMENT.has(event.type) || opensLog(event)) this.#rebalanceSoon()
     if (isHandover(event) && event.node === this.node)
       this.context.log.info(
         { busId: idOf(stream), node: this.node },

@@ -1,3 +1,4 @@
+import { opensLog } from '../../domain/catalogue.js'
 import type { Context } from '../runtime/context.js'
 import type { EffectRunner } from '../delivery/effect-runner.js'
 import { createKeyedMutex } from '../support/keyed-mutex.js'
@@ -22,7 +23,7 @@ export const createSoleNode = (context: Context): Node => {
       delivery = makeRunner()
       delivery.take(context.projections.busIds())
       context.onRecorded((recorded) => {
-        if (recorded.event.type === 'BusCreated') delivery?.take([recorded.event.id])
+        if (opensLog(recorded.event)) delivery?.take([recorded.event.id])
         delivery?.observe(recorded)
       })
     },

@@ -1,4 +1,4 @@
-import { isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
+import { changesRetention, isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
 import type { TargetCall } from '../../domain/delivery/call.js'
 import type { BatchEntry } from '../../domain/delivery/dispatcher/batch.js'
 import type { Effect, Input, RecordEvents, SetTimer, SendDeadLetter } from '../../domain/delivery/effects.js'
@@ -110,9 +110,10 @@ export class EffectRunner {
       this.#manager.handle({ type: 'recorded', busId: idOf(stream), recorded })
       reportLoss(this.context, recorded)
     } else if (isIn('events', recorded)) this.#manager.handle({ type: 'busEventsPublished', busId: idOf(stream) })
-    else if (isIn('subscriber', recorded) && endsAppend)
-      this.#manager.handle({ type: 'subscriptionChanged', subscriptionId: idOf(stream) })
-    else if (event.type === 'BusRetentionChanged') this.#manager.handle({ type: 'retentionChanged', busId: event.id })
+    else if (changesRetention(event)) this.#manager.handle({ type: 'retentionChanged', busId: event.id })
+    else if (endsAppend)
+      for (const subscriptionId of this.context.projections.subscriptions.revisedBy(recorded))
+        this.#manager.handle({ type: 'subscriptionChanged', subscriptionId })
     this.#stepSoon()
   }
 

@@ -53,27 +53,32 @@ export class Publisher {
   ) {
     this.#throttle = new PublishThrottle(context.settings.quotas)
     context.onRecordedElsewhere(({ event, stream }) => {
-      const bus = event.type === 'BusEventsPublished' && context.projections.buses.byId(idOf(stream))
+      const bus = event.type === 'BusEventsPublished' && context.projections.directory.byId(idOf(stream))
       if (bus)
         this.#throttle.count(`${event.account}/${parseArn(bus.arn).region}`, bus.id, event, context.clock.nowMs())
     })
   }
 
-  /** Publishes those entries to that bus as that account. Rejects if the ledger cannot be written. */
-  async put(
-    busArn: string,
-    { origin, account, region, submitted, authorize }: Put,
-  ): Promise<Result<readonly EntryResult[]>> {
-    const { clock, projections } = this.context
-    const bus = E.flatMap(E.tap(projections.buses.inRegion(busArn, region), authorize), acceptsPublishing)
-    if (E.isLeft(bus)) return bus
-    if (this.#waitingBytes > WAITING_BYTES_MAX)
-      return refuse('Throttling', 'Events are arriving faster than the ledger can store them. Try again shortly.')
-    const admitted = this.#throttle.admit(`${account}/${region}`, bus.right.id, submitted, clock.nowMs())
-    return E.isLeft(admitted) ? admitted : this.#append(bus.right.id, { origin, account, submitted: admitted.right })
+  /** Publishes those entries to that Custom Event Bus as that account. Rejects if the ledger cannot be written. */
+  put(busArn: string, put: Put): Promise<Result<readonly EntryResult[]>> {
+    const found = this.context.projections.buses.inRegion(busArn, put.region)
+    const bus = E.flatMap(E.tap(found, put.authorize), acceptsPublishing)
+    return E.isLeft(bus) ? Promise.resolve(bus) : this.append(bus.right.id, put)
   }
 
-  async #append(busId: string, request: Request): Promise<Result<readonly EntryResult[]>> {
+  /** Publishes to any log, which the caller has found and authorized, within the account's and the log's rates. */
+  async append(
+    busId: string,
+    { origin, account, region, submitted }: Request & AccountRegion,
+  ): Promise<Result<readonly EntryResult[]>> {
+    if (this.#waitingBytes > WAITING_BYTES_MAX)
+      return refuse('Throttling', 'Events are arriving faster than the ledger can store them. Try again shortly.')
+    const admitted = this.#throttle.admit(`${account}/${region}`, busId, submitted, this.context.clock.nowMs())
+    return E.isLeft(admitted) ? admitted : this.appendUnthrottled(busId, { origin, account, submitted: admitted.right })
+  }
+
+  /** Appends for a part of the server that bounds its own work, and so is subject to no rate. */
+  async appendUnthrottled(busId: string, request: Request): Promise<Result<readonly EntryResult[]>> {
     if (this.#waitingBytes > PARSED_BYTES_MAX)
       for (const each of request.submitted) if (E.isRight(each)) each.right.document = undefined
     const bytes = request.submitted.reduce(

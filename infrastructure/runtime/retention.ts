@@ -1,3 +1,5 @@
+import { changesRetention } from '../../domain/catalogue.js'
+import { classicCommands } from './classic-commands.js'
 import { deliveriesKeptFromMs } from '../../domain/publishing/retention.js'
 import { isIn, type DomainEvent } from '../../domain/catalogue.js'
 import { ownerAfter, isHandover, NODE_EVENTS_KEPT_MS } from '../../domain/server/cluster/events.js'
@@ -58,7 +60,7 @@ export class Retention {
   ) {}
 
   start(): void {
-    this.context.onRecorded(({ event }) => event.type === 'BusRetentionChanged' && this.#passAfter(0))
+    this.context.onRecorded(({ event }) => changesRetention(event) && this.#passAfter(0))
     this.#passAfter(0)
   }
 
@@ -112,6 +114,12 @@ export class Retention {
     const isNew = () => !sameJson(projections.undeliveredLimits(), { days, bytesMax })
     const decide = () => (isNew() ? [{ type: 'UndeliveredLimitsSet', days, bytesMax } as const] : [])
     if (isNew()) await recordOrFail(this.context, streams.settings, ORIGIN, decide)
+
+    const { classicRetentionDays: retentionDays } = settings
+    if (retentionDays === undefined) return
+    for (const bus of projections.classicBuses.all())
+      if (bus.retentionDays !== retentionDays)
+        await classicCommands(this.context).onBus(ORIGIN, bus.arn, { type: 'SetRetention', retentionDays })
   }
 
   /** Truncates a bus's events. Resolves with false if expired ones must stay until an outcome is recorded. */

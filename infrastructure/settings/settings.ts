@@ -29,6 +29,8 @@ export interface Settings extends AccessSettings, TargetSettings {
   readonly keepUndeliveredDays?: number
   /** How many bytes of such events each bus keeps. If it is omitted, the value that the ledger recorded stays. */
   readonly undeliveredBytesMax?: number
+  /** How long a classic bus keeps its events. If it is omitted, each bus keeps the period that the ledger recorded. */
+  readonly classicRetentionDays?: number
   readonly quotas: Quotas
   /** Lets API destinations use plain HTTP, and loopback and private addresses. */
   readonly allowLocalTargets: boolean
@@ -67,6 +69,8 @@ const MEMBERS = {
   bytesInFlightMax: integer({ min: 8 * 2 ** 20, max: 2 ** 40 }),
   keepUndeliveredDays: integer({ min: 0, max: 3650 }),
   undeliveredBytesMax: integer({ min: 0, max: Number.MAX_SAFE_INTEGER }),
+  // A rule may retry for a day, and an event must outlast its deliveries.
+  classicRetentionDays: integer({ min: 2, max: 3650 }),
   quotas: Quotas,
   allowLocalTargets: flag,
   keepAlive: flag,

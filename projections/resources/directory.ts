@@ -1,3 +1,4 @@
+import type { RuleChange } from '../../domain/aggregates/rule/events.js'
 import { parseResourceArn } from '../../domain/aws/arn.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
@@ -12,8 +13,12 @@ export interface ResourceEntry {
   readonly id: string
   readonly name: string
   readonly arn: string
-  /** The bus that a subscriber is on. */
+  /** The bus that a subscriber, a rule or a rule's target is on. */
   readonly busArn?: string
+  readonly busId?: string
+  /** These are set for a rule's target. Its `arn` is its rule's, and its `name` is `RULE/TARGET-ID`. */
+  readonly ownerId?: string
+  readonly targetId?: string
   /** Its history is this range of this stream. The rest may belong to other resources that had the name. */
   readonly stream: string
   readonly fromRevision: number
@@ -29,6 +34,13 @@ export interface ResourceEntry {
   readonly foreign?: true
 }
 
+interface Created {
+  readonly arn: string
+  readonly id?: string
+  readonly busArn?: string
+  readonly busId?: string
+}
+
 const KIND_BY = { created: kindsBy('created'), observed: kindsBy('observed'), deleted: kindsBy('deleted') }
 
 const is = <Point extends keyof typeof KIND_BY>(point: Point, event: DomainEvent): event is LifecycleEvent<Point> =>
@@ -39,31 +51,34 @@ export const createDirectory = (tables: Tables) => {
   const byId = tables.paged<string, ResourceEntry>('directory')
   const idsByName = tables.paged<string, string>('directory-names')
   const idsByBus = tables.paged<string, string>('directory-subscribers')
-  const sourceIdsByBus = tables.paged<string, string>('directory-event-sources')
+  const otherIdsByBus = tables.paged<string, string>('directory-on-bus')
 
   const enter = (
     { stream, revision, position, timeMs }: RecordedEvent<unknown>,
     kind: ResourceKind,
-    { arn, busArn }: { readonly arn: string; readonly busArn?: string },
-    imported?: true,
+    created: Created,
+    more?: Partial<ResourceEntry>,
   ): void => {
-    const { id, name } = parseResourceArn(arn)
+    // A classic ARN holds no id, so the domain event gives it.
+    const { arn, busArn, id = parseResourceArn(arn).id, busId = busArn && parseResourceArn(busArn).id } = created
     if (byId.get(id)) return
-    const subscribes = hasCapability({ kind }, 'subscription')
-    byId.set(id, {
+    const entry: ResourceEntry = {
       kind,
       id,
-      name,
+      name: parseResourceArn(arn).name,
       arn,
       stream,
       fromRevision: revision,
       createdMs: timeMs,
       order: Number(position),
-      ...(subscribes && { busArn }),
-      ...(imported && { imported }),
-    })
-    idsByName.set(`${textKey(name)}/${id}`, id)
-    if (busArn) (subscribes ? idsByBus : sourceIdsByBus).set(`${parseResourceArn(busArn).id}/${id}`, id)
+      ...(kind !== 'event-source' && busArn && { busArn, busId }),
+      ...more,
+    }
+    byId.set(id, entry)
+    idsByName.set(`${textKey(entry.name)}/${id}`, id)
+    if (!busId) return
+    if (hasCapability({ kind }, 'subscription')) idsByBus.set(`${busId}/${id}`, id)
+    else otherIdsByBus.set(`${busId}/${kind}/${id}`, id)
   }
 
   const close = ({ revision, timeMs }: RecordedEvent<unknown>, id: string): void => {
@@ -74,11 +89,34 @@ export const createDirectory = (tables: Tables) => {
   const lookUp = (ids: readonly string[]): ResourceEntry[] =>
     ids.flatMap((id) => byId.get(id) ?? []).sort((a, b) => a.order - b.order)
 
+  const named = (name: string) => lookUp(valuesOf(idsByName, startingWith(`${textKey(name)}/`)))
+
+  const withArn = (arn: string) => named(parseResourceArn(arn).name).filter((each) => each.arn === arn)
+
+  const onBus = (busId: string, kind: ResourceKind) =>
+    lookUp(valuesOf(otherIdsByBus, startingWith(`${busId}/${kind}/`)))
+
+  const applyToTargets = (recorded: RecordedEvent<RuleChange>): void => {
+    const { event } = recorded
+    if (event.type === 'RuleTargetsRemoved') for (const id of event.subscriptionIds) close(recorded, id)
+    else if (event.type !== 'RuleTargetsPut') apply(recorded)
+    else {
+      const rule = withArn(event.arn).at(-1)!
+      for (const { subscriptionId: id, target, replaces } of event.targets) {
+        if (replaces) close(recorded, replaces)
+        const ofTarget = { name: `${rule.name}/${target.Id}`, ownerId: rule.id, targetId: target.Id }
+        enter(recorded, 'rule-target', { ...rule, id }, ofTarget)
+      }
+    }
+  }
+
   const apply = (recorded: RecordedEvent<DomainEvent>): void => {
     const { event, stream } = recorded
     if (is('created', event)) enter(recorded, KIND_BY.created.get(event.type)!, event)
     else if (is('observed', event))
-      enter(recorded, KIND_BY.observed.get(event.type)!, 'described' in event ? event.described : event, true)
+      enter(recorded, KIND_BY.observed.get(event.type)!, 'described' in event ? event.described : event, {
+        imported: true,
+      })
     else if (is('deleted', event))
       close(recorded, 'id' in event ? event.id : 'arn' in event ? parseResourceArn(event.arn).id : idOf(stream))
   }
@@ -89,6 +127,8 @@ export const createDirectory = (tables: Tables) => {
     on: {
       bus: apply,
       subscriber: apply,
+      classicbus: apply,
+      rule: applyToTargets,
       source: apply,
       connection: apply,
       destination: apply,
@@ -97,10 +137,16 @@ export const createDirectory = (tables: Tables) => {
     },
 
     byId: (id: string) => byId.get(id),
+    /** Returns the latest resource that has had the ARN. */
+    byArn: (arn: string) => withArn(arn).at(-1),
     // These give the oldest first.
-    named: (name: string) => lookUp(valuesOf(idsByName, startingWith(`${textKey(name)}/`))),
+    named,
+    /** Returns every resource that has had the ARN. Only a classic ARN can have been used more than once. */
+    withArn,
+    /** Returns all that have subscribed to the bus: subscribers, or rules' targets. */
     subscribersOf: (busId: string) => lookUp(valuesOf(idsByBus, startingWith(`${busId}/`))),
-    eventSourcesOf: (busId: string) => lookUp(valuesOf(sourceIdsByBus, startingWith(`${busId}/`))),
+    eventSourcesOf: (busId: string) => onBus(busId, 'event-source'),
+    rulesOf: (busId: string) => onBus(busId, 'rule'),
     all: () => valuesOf(byId).sort((a, b) => a.order - b.order),
   })
 }

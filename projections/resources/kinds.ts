@@ -3,7 +3,16 @@
 // and describe each kind are therefore kept apart, in queries/history/describe.ts.
 import type { Category, DomainEvent } from '../../domain/catalogue.js'
 
-export const KINDS = ['bus', 'subscriber', 'event-source', 'api-destination', 'connection'] as const
+export const KINDS = [
+  'bus',
+  'subscriber',
+  'classic-bus',
+  'rule',
+  'rule-target',
+  'event-source',
+  'api-destination',
+  'connection',
+] as const
 
 export type ResourceKind = (typeof KINDS)[number]
 
@@ -51,6 +60,31 @@ export const RESOURCE_KINDS = {
     observed: 'SubscriberObserved',
     operations: /Subscriber$/,
     capabilities: ['subscription', 'deliveries', 'log'],
+  },
+  'classic-bus': {
+    label: 'classic bus',
+    category: 'classicbus',
+    created: 'ClassicBusCreated',
+    deleted: 'ClassicBusDeleted',
+    operations: /EventBus$|Permission$|^PutEvents$/,
+    capabilities: ['events'],
+  },
+  rule: {
+    label: 'rule',
+    category: 'rule',
+    created: 'RuleCreated',
+    deleted: 'RuleDeleted',
+    operations: /Rule$|Targets$/,
+    capabilities: [],
+  },
+  // A target has no stream of its own. Its history is part of its rule's, and its id is its subscription's.
+  'rule-target': {
+    label: 'rule target',
+    category: 'rule',
+    created: 'RuleTargetsPut',
+    deleted: 'RuleTargetsRemoved',
+    operations: /Rule$|Targets$/,
+    capabilities: ['subscription', 'deliveries'],
   },
   'event-source': {
     label: 'event source',

@@ -34,7 +34,7 @@ export const createNamedResources = <Command, State, Event extends { readonly ar
       }
     },
 
-    /** Returns the same object until the resource changes. A resource that is created again has a new ARN. */
+    /** Returns the same object until the resource changes. */
     byArn: (arn: string): State | undefined => states.get(arn),
 
     byName(home: AccountRegion, name: string): State | undefined {
@@ -43,6 +43,10 @@ export const createNamedResources = <Command, State, Event extends { readonly ar
     },
 
     all: (): State[] => valuesOf(states),
+
+    /** Returns the resources whose names have the prefix, in order of name. */
+    named: (home: AccountRegion, prefix: string): State[] =>
+      valuesOf(arnsByStream, startingWith(streamOf(home, prefix))).map((arn) => states.get(arn)!),
 
     count: (home: AccountRegion): number => arnsByStream.scan(startingWith(streamOf(home, ''))).length,
 

@@ -1,3 +1,4 @@
+import { setsRetention } from '../../domain/catalogue.js'
 import { retainFor, type Retention } from '../../domain/publishing/retention.js'
 import type { Bus } from '../../domain/aggregates/bus/state.js'
 import type { Downtimes } from '../../domain/server/downtimes.js'
@@ -24,20 +25,27 @@ export const createRetentions = (tables: Tables, buses: Buses, timeline: () => D
   const undeliveredDaysOf = ({ retentionDays, keepsUndelivered }: Pick<Bus, 'retentionDays' | 'keepsUndelivered'>) =>
     retentionDays + (keepsUndelivered ? limits().days : 0)
 
+  const set = (busId: string, chosen: Pick<Bus, 'retentionDays' | 'keepsUndelivered'>, timeMs: number): void => {
+    const { retentionDays, keepsUndelivered } = chosen
+    const previous = retentions.get(busId)
+    retentions.set(busId, {
+      retentionDays,
+      keepsUndelivered,
+      all: retainFor(retentionDays, previous?.all, timeline(), timeMs),
+      undelivered: retainFor(undeliveredDaysOf(chosen), previous?.undelivered, timeline(), timeMs),
+    })
+  }
+
   return projection({
     name: 'retentions',
 
     on: {
       bus({ event, timeMs }) {
-        if (event.type !== 'BusCreated' && event.type !== 'BusRetentionChanged') return
-        const { retentionDays, keepsUndelivered } = buses.byId(event.id)!
-        const previous = retentions.get(event.id)
-        const chosen = { retentionDays, keepsUndelivered }
-        retentions.set(event.id, {
-          ...chosen,
-          all: retainFor(retentionDays, previous?.all, timeline(), timeMs),
-          undelivered: retainFor(undeliveredDaysOf(chosen), previous?.undelivered, timeline(), timeMs),
-        })
+        if (setsRetention(event)) set(event.id, buses.byId(event.id)!, timeMs)
+      },
+
+      classicbus({ event, timeMs }) {
+        if (setsRetention(event)) set(event.id, { retentionDays: event.retentionDays, keepsUndelivered: true }, timeMs)
       },
 
       settings({ event: { days, bytesMax }, timeMs }) {

@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { hash } from 'node:crypto'
 import { refuse, type Result } from '../../domain/event-sourcing/refusal.js'
-import { startingWith, type Table } from './tables.js'
+import { startingWith, type Range, type Table } from './tables.js'
 
 const DEFAULT_SIZE = 100
 
@@ -23,7 +23,7 @@ export interface Page<Row> {
 
 /** Returns one page of a table in key order. A token names a key, so changes between pages repeat and skip no row. */
 export const page = <Value, Row>(
-  table: Table<string, Value>,
+  table: Pick<Table<string, Value>, 'scan'>,
   { prefix, query, token, size = DEFAULT_SIZE, badToken }: PageRequest,
   toRow: (value: Value) => Row | undefined,
 ): Result<Page<Row>> => {
@@ -44,4 +44,15 @@ export const page = <Value, Row>(
     }
     if (entries.length <= size) return E.right({ rows, nextToken: undefined })
   }
+}
+
+/** Returns one page of a short list of the classic API, in order of key. */
+export const pageOf = <Row>(
+  rows: readonly Row[],
+  keyOf: (row: Row) => string,
+  request: Pick<PageRequest, 'query' | 'token' | 'size'>,
+): Result<Page<Row>> => {
+  const entries = rows.map((row): [string, Row] => [keyOf(row), row]).sort(([a], [b]) => (a < b ? -1 : 1))
+  const scan = ({ from = '', limit }: Range<string> = {}) => entries.filter(([key]) => key >= from).slice(0, limit)
+  return page({ scan }, { ...request, prefix: '', badToken: 'Validation' }, (row) => row)
 }

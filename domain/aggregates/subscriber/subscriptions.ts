@@ -11,6 +11,7 @@ const stateOf = ({ deleted, revoked, provisioning, state }: Subscriber): Subscri
 export const subscriptionOf = (subscriber: Subscriber): Subscription => ({
   id: subscriber.id,
   arn: subscriber.arn,
+  owner: { kind: 'subscriber' },
   busId: subscriber.busId,
   busArn: subscriber.busArn,
   isMatching: !subscriber.provisioning,

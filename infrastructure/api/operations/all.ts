@@ -7,6 +7,9 @@ import type { Operation } from '../operation.js'
 import type { RefusalLog } from '../refusal-log.js'
 import { apiDestinationOperations, type SigningSecretsFor } from './api-destinations.js'
 import { busOperations } from './buses.js'
+import { classicBusOperations } from './classic-buses.js'
+import { classicPublishingOperations } from './classic-publishing.js'
+import { classicTagOperations } from './classic-tags.js'
 import { comparisonOperations } from './connection-comparison.js'
 import { connectionOperations } from './connections.js'
 import { credentialOperations } from './event-source-credentials.js'
@@ -15,6 +18,7 @@ import { eventSourceOperations } from './event-sources.js'
 import { patternOperations } from './patterns.js'
 import { policyOperations } from './policies.js'
 import { publishingOperations } from './publishing.js'
+import { ruleOperations } from './rules.js'
 import { subscriberOperations } from './subscribers.js'
 import { tagOperations } from './tags.js'
 
@@ -46,6 +50,10 @@ export const allOperations = (
     ...connectionOperations(context, secrets),
     ...comparisonOperations(context, secrets),
     ...apiDestinationOperations(context, secrets, signingSecretsFor),
+    ...classicBusOperations(context),
+    ...ruleOperations(context),
+    ...classicTagOperations(context),
+    ...classicPublishingOperations(context, publisher, logRefusal),
     ...patternOperations,
   },
 })

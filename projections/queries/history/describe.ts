@@ -203,7 +203,7 @@ const view = <Version extends ResourceVersion<unknown>>(
 type View = ReturnType<typeof view>
 
 /** For each of `RESOURCE_KINDS`: how its stream is folded, how a state is flattened, and what `show` says of it. */
-const VIEWS: Readonly<Record<ResourceKind, View>> = {
+const VIEWS: Readonly<Partial<Record<ResourceKind, View>>> = {
   bus: view(busVersions, ({ bus }) => busFields(bus), showBus),
   subscriber: view(subscriberVersions, subscriberFields, showSubscriber),
   'event-source': view(eventSourceVersions, eventSourceFields, showEventSource),
@@ -214,4 +214,4 @@ const VIEWS: Readonly<Record<ResourceKind, View>> = {
 const IMPORTED_BUS = view(importedBusVersions, fieldsOf, showImportedBus)
 
 export const viewOf = (resource: ResourceEntry): View =>
-  resource.imported && hasCapability(resource, 'events') ? IMPORTED_BUS : VIEWS[resource.kind]
+  resource.imported && hasCapability(resource, 'events') ? IMPORTED_BUS : VIEWS[resource.kind]!

@@ -43,8 +43,8 @@ interface Identity {
 }
 
 export type Resource<K extends ResourceKind = ResourceKind> = {
-  [Each in K]: { readonly kind: Each } & Identity & Details[Each]
-}[K]
+  [Each in keyof Details]: { readonly kind: Each } & Identity & Details[Each]
+}[K & keyof Details]
 
 const inOrder = (resources: Resource[]): Resource[] =>
   resources

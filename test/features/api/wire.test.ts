@@ -45,9 +45,9 @@ test('refused reads are not recorded, and a flood of refused writes is counted r
 
 test('an operation that is not there says so, in either protocol', async () => {
   const scene = await startScene()
-  await expect(scene.classic.putRule({ Name: 'r' })).rejects.toMatchObject({
+  await expect(scene.classic.describeEndpoint({ Name: 'r' })).rejects.toMatchObject({
     name: 'UnknownOperationException',
-    message: expect.stringMatching(/no operation PutRule.*rules or pipes/),
+    message: expect.stringMatching(/no operation DescribeEndpoint.*global endpoints/),
   })
   expect(await post(scene, 'constructor', '')).toMatchObject({
     status: 404,
