@@ -71,7 +71,8 @@ export const serveEndpoints = async (
   server.on('drop', () => warn(`It has ${limits.connections} connections`))
   // `closeAllConnections` would miss one that has not finished its TLS handshake.
   const sockets = new Set<Socket>()
-  server.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))))
+  const track = (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket)))
+  server.on('connection', track).on('secureConnection', track)
   // An IPv6 address may be given in brackets, as a URL has it.
   const hostname = address.host.replace(/^\[(.*)\]$/, '$1')
   await once(server.listen(address.port, hostname), 'listening').catch((error: NodeJS.ErrnoException) => {
@@ -84,6 +85,8 @@ export const serveEndpoints = async (
     async close() {
       const deadline = setTimeout(() => sockets.forEach((socket) => socket.destroy()), SHUTDOWN_GRACE_MS)
       writer.stop()
+      // Browsers open connections before they need them. Node does not count one as idle until it has had a request.
+      for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy()
       await once(server.close(), 'close')
       clearTimeout(deadline)
     },

@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { once } from 'node:events'
 import { connect } from 'node:net'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { awsEndpoint } from '../../../infrastructure/api/aws/exchange.js'
 import { plainText } from '../../../infrastructure/api/endpoint.js'
 import { endpointsOf } from '../../../infrastructure/server/endpoints.js'
@@ -66,6 +66,16 @@ const serve = async (limits, endpoints = undefined) => {
 
 const head = (path, bytes = 0, more = '') =>
   `POST ${path} HTTP/1.1\r\nhost: localhost\r\n${more}content-length: ${bytes}\r\n\r\n`
+
+test('closing does not wait for a connection that has sent nothing', async () => {
+  const { write, post, close } = await serve({})
+  const unused = write('')
+  // Connections are accepted in order, so the server now has the unused one.
+  await post('/').status()
+  vi.useFakeTimers({ toFake: ['setTimeout'] })
+  await close().finally(() => vi.useRealTimers())
+  expect(await unused.hear()).toBe('')
+})
 
 test('a body at the limit is taken, and a larger one is refused before it has all arrived', async () => {
   const { post, write } = await serve({ bodyBytes: 100 })
