@@ -11,7 +11,7 @@ import { runSeedRange, type Seeds, type SeedRangeResult } from './seed-range.js'
 import { formatStory } from './format.js'
 import type { InjectedBug, Violation } from './world.js'
 
-const SEEDS_PER_RANGE = 20
+const SEEDS_PER_RANGE_MAX = 20
 
 export interface SimulateOptions extends Seeds {
   /** How many threads share the seeds. The answer does not depend on it. */
@@ -46,10 +46,11 @@ const runAllRanges = async (
   watch: Watch,
 ): Promise<SeedRangeResult[]> => {
   const results: SeedRangeResult[] = []
+  const rangeSize = Math.min(SEEDS_PER_RANGE_MAX, Math.ceil(runs / jobs))
   let [begun, done] = [0, 0]
   const work = async (ask: (seeds: Seeds) => Promise<SeedRangeResult>): Promise<void> => {
     while (begun < runs) {
-      const range = { seed: seed + begun, runs: Math.min(SEEDS_PER_RANGE, runs - begun) }
+      const range = { seed: seed + begun, runs: Math.min(rangeSize, runs - begun) }
       begun += range.runs
       results.push(await ask(range))
       watch.onProgress?.((done += range.runs), runs)
@@ -62,7 +63,7 @@ const runAllRanges = async (
       return (await once(worker, 'message'))[0] as SeedRangeResult
     }).finally(() => ((begun = runs), worker.terminate()))
   }
-  const threads = injectBug ? 1 : Math.min(jobs, Math.ceil(runs / SEEDS_PER_RANGE))
+  const threads = injectBug ? 1 : Math.min(jobs, Math.ceil(runs / rangeSize))
   await (threads > 1
     ? Promise.all(Array.from({ length: threads }, inThread))
     : work((range) => runSeedRange(range, injectBug)))

@@ -14,7 +14,7 @@ test('the fixed seeds break no law, and reach every situation', async () => {
 }, 180_000)
 
 test('threads change nothing in the answer', async () => {
-  expect(await simulate('--runs', '21', '--jobs', '2')).toEqual(await simulate('--runs', '21'))
+  expect(await simulate('--runs', '5', '--jobs', '2')).toEqual(await simulate('--runs', '5'))
 })
 
 test('one run does not fail for what it could not reach, and no runs is wrong usage', async () => {
