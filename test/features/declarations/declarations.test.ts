@@ -8,7 +8,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { readDeclarations } from '../../../infrastructure/settings/resources.js'
 import { parseObject } from '../../../infrastructure/support/input/json.js'
 import { checkSettings } from '../../../infrastructure/settings/settings.js'
-import { startServer } from '../../../infrastructure/server/server.js'
+import { startServer } from '../../support/server.js'
 import { clientConfig } from '../../support/test-bus.js'
 
 const RoleArn = 'arn:aws:iam::000000000000:role/deliver'

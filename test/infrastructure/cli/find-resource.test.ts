@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, beforeEach, expect, test, vi } from 'vitest'
 import { find } from '../../../infrastructure/cli/find-resource.js'
 import { Provisioner } from '../../../infrastructure/cli/provisioner.js'
-import { startServer } from '../../../infrastructure/server/server.js'
+import { startServer } from '../../support/server.js'
 
 let server
 const arns = {}

@@ -9,7 +9,7 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { createClient } from '../../../infrastructure/cli/client.js'
 import { inspectServer } from '../../../infrastructure/client/server-inspector.js'
 import { inspectLedger } from '../../../infrastructure/queries/ledger-inspector.js'
-import { startServer } from '../../../infrastructure/server/server.js'
+import { startServer } from '../../support/server.js'
 import { scratchFolder } from '../../e2e/processes.js'
 
 const serveBuses = async (ledger, ...names) => {

@@ -32,11 +32,14 @@ test('a seed gives the same ledger every time, whatever runs beside it', async (
 
 const hashes = (_, value) => value.hash ?? value
 
+const isRefusalBeforePublish = ({ target, answers }, at, steps) =>
+  target === 'hook' && answers?.[0] === 'unreachable' && steps[at + 1]?.do === 'publish'
+
 /** Which seed finds the fault changes with the generator, so the test looks for one. */
 const seedThatFindsHiddenRefusals = async () => {
-  for (const seed of numbers(1000, 1)) {
+  for (const seed of numbers(20_000, 1)) {
     const story = generateStory(seed)
-    if (!story.steps.some(({ answers }) => answers?.includes('unreachable'))) continue
+    if (story.stage.nodes > 1 || story.stage.storeMs > 0 || !story.steps.some(isRefusalBeforePublish)) continue
     if ((await play(story, hidingRefusals)).violation?.check === 'no-acknowledged-event-lost') return seed
   }
   throw new Error('No story finds the injected bug')
