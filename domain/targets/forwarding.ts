@@ -1,4 +1,4 @@
-// A bus event that a subscriber sends to another bus becomes a new event there.
+// A bus event that a subscription sends to another bus becomes a new event there.
 import * as E from 'fp-ts/lib/Either.js'
 import { failed } from './http/failures.js'
 import { parseArn } from '../aws/arn.js'
@@ -6,12 +6,13 @@ import type { ErrorCode, Failure } from './attempt-result.js'
 import { authorize, type PolicyResource } from '../policy/authorize.js'
 import { entryKeys } from '../policy/entry-keys.js'
 import type { BusEvent } from '../publishing/bus-event.js'
-import { ENVELOPE_CONTENT, JSON_CONTENT } from '../publishing/events.js'
+import { ENVELOPE_CONTENT, JSON_CONTENT, type Entry } from '../publishing/events.js'
 import type { EntryResult } from '../publishing/publish.js'
 import { PutRawEventsEntry } from '../publishing/requests.js'
 import { reject, submitRawEvents, type Submitted } from '../publishing/submission.js'
 import type { Result, RefusalCode } from '../event-sourcing/refusal.js'
 import type { CallConfig, FullAnswer, RenderedEvent } from './invocation.js'
+import { targetTypeOf } from './target-types.js'
 
 /** Returns a failure if a rule has already sent the bus event from one classic bus to this one. */
 export const secondHopFailure = (ruleArn: string, { entry: { forwarded } }: BusEvent): Failure | undefined => {
@@ -29,13 +30,20 @@ export const loopFailure = (targetArn: string, { entry }: BusEvent): Failure | u
     ? failed('LOOP_DETECTED', `The event has already passed through ${targetArn}.`)
     : undefined
 
+/** Returns what the new event records of where it came from. */
+export const forwardedBy = ({ arn, busArn }: CallConfig, { entry }: BusEvent): Entry['forwarded'] => ({
+  eventId: entry.id,
+  subscriberArn: arn,
+  busArns: [...(entry.forwarded?.busArns ?? []), busArn],
+})
+
 /**
  * Builds the entry that is published to the target bus, and validates it as a PutRawEvents entry. It keeps the content
  * type, and also the source and detail type if it is untransformed. Its metadata, group and deduplication come from the
  * target parameters alone.
  */
 export const submitForward = (config: CallConfig, isRaw: boolean, rendered: RenderedEvent): Submitted => {
-  const { id: eventId, contentType, source, detailType, forwarded } = rendered.busEvent.entry
+  const { contentType, source, detailType } = rendered.busEvent.entry
   const { Metadata, SystemMetadata, DeduplicationConfiguration } = rendered.parameters.EventBusV2Parameters ?? {}
   const ContentType = contentType === ENVELOPE_CONTENT ? JSON_CONTENT : contentType
   const entry = PutRawEventsEntry.decode({
@@ -55,14 +63,14 @@ export const submitForward = (config: CallConfig, isRaw: boolean, rendered: Rend
   const inherited = {
     contentType,
     ...(isRaw && { source, detailType }),
-    forwarded: { eventId, subscriberArn: config.arn, busArns: [...(forwarded?.busArns ?? []), config.busArn] },
+    forwarded: forwardedBy(config, rendered.busEvent),
   }
   return E.right({ ...submission.right, entry: { ...submission.right.entry, ...inherited } })
 }
 
 /**
- * Checks the target bus's policy for the subscription's role. The action is PutEvents only for an untransformed event
- * from an AWS service, a partner or a rule, and otherwise PutRawEvents.
+ * Checks the target bus's policy for the subscription's role. The action is PutEvents for a classic bus, for a
+ * rule, and for an untransformed event from an AWS service or a partner. Otherwise it is PutRawEvents.
  */
 export const authorizeForward = <Bus extends PolicyResource>(
   bus: Bus,
@@ -71,8 +79,11 @@ export const authorizeForward = <Bus extends PolicyResource>(
 ): Result<Bus> => {
   if (E.isLeft(submitted)) return E.right(bus)
   const { entry } = submitted.right
-  const action = entry.source?.startsWith('aws.') || isRuleArn(arn) ? 'PutEvents' : 'PutRawEvents'
-  return authorize(bus, { account: parseArn(arn).account, roleArn }, action, entryKeys(action, entry, true))
+  const { account } = parseArn(arn)
+  const ofRule = isRuleArn(arn) && { 'aws:SourceArn': arn, 'aws:SourceAccount': account }
+  const isPutEvents = ofRule || entry.source?.startsWith('aws.') || targetTypeOf(bus.arn) === 'classic-bus'
+  const action = isPutEvents ? 'PutEvents' : 'PutRawEvents'
+  return authorize(bus, { account, roleArn }, action, { ...entryKeys(action, entry, true), ...ofRule })
 }
 
 const CODES: Partial<Record<RefusalCode, ErrorCode>> = {

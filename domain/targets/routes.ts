@@ -37,15 +37,20 @@ export const trustOf = ({ accessKeys, trustedAccounts }: Accounts): ((subscriber
 /** ledgerbus reaches these targets by itself, so a route applies only if its pattern names their resource type. */
 const BUILT_IN_TARGET = /^(api-destination|event-busv2)\//
 
-/** Finds the first route that matches. For an untrusted subscriber, the target and pattern must name its account. */
+/**
+ * Finds the first route that matches. For an untrusted subscriber, the target and pattern must name its account.
+ * `isOwnClassicBus` says that the target is a classic bus of this ledger, which is then a built-in target too.
+ */
 export const routeFor = <Route>(
   routes: Readonly<Record<string, Route>>,
   { subscriberArn, targetArn }: RouteKey,
   isTrusted: boolean,
+  isOwnClassicBus: boolean,
 ): Route | undefined => {
   const { account, resource } = parseArn(targetArn)
   if (!isTrusted && account !== parseArn(subscriberArn).account) return undefined
-  const required = [BUILT_IN_TARGET.exec(resource)?.[0] ?? '', isTrusted ? '' : `:${account}:`]
+  const builtIn = isOwnClassicBus ? 'event-bus/' : BUILT_IN_TARGET.exec(resource)?.[0]
+  const required = [builtIn ?? '', isTrusted ? '' : `:${account}:`]
   return Object.entries(routes).find(
     ([pattern]) => required.every((part) => pattern.includes(part)) && globOf(pattern)(targetArn),
   )?.[1]

@@ -75,7 +75,7 @@ export class RuleRendering {
       const eventId = event.envelope.select(['id'])?.slice(1, -1) ?? event.busEvent.entry.id
       return { StepFunctionsParameters: { Name: `${eventId}_${uuid()}` } }
     }
-    const { traceHeader } = event.busEvent.entry as { traceHeader?: string }
+    const { traceHeader } = event.busEvent.entry
     if (this.type !== 'sqs' || traceHeader === undefined) return parameters
     const MessageSystemAttributes = { AWSTraceHeader: { DataType: 'String', StringValue: traceHeader } }
     return { SqsParameters: { ...parameters.SqsParameters, MessageSystemAttributes } }

@@ -129,7 +129,7 @@ const validateForm = ({ type, form }: Target, { resource }: Arn, path: string): 
   return type === 'universal' ? validateAction(resource) : undefined
 }
 
-const REGION_AND_ACCOUNT = new RegExp(`^${REGION}:[0-9]{12}$`)
+export const REGION_AND_ACCOUNT = new RegExp(`^${REGION}:[0-9]{12}$`)
 
 const validateLocation = (target: Target, arn: Arn, owner: Arn): string | undefined => {
   if (arn.partition !== owner.partition) return `TargetArn must be in partition ${owner.partition}`

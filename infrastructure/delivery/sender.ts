@@ -7,6 +7,7 @@ import { sameJson } from '../../domain/support/json/canonical.js'
 import type { BusEvent } from '../../domain/publishing/bus-event.js'
 import { deadLetterOf, splitLetter } from '../../domain/delivery/dead-letter-message.js'
 import { failurePolicyOf } from '../../domain/delivery/failure-policy.js'
+import { submitClassicForward } from '../../domain/targets/classic-forwarding.js'
 import { extraBytesOf, jsonList, type RenderedEvent } from '../../domain/targets/invocation.js'
 import { Renderer } from '../../domain/targets/renderer.js'
 import { withMetadata, type TransformConfig } from '../../domain/targets/transform/rendering.js'
@@ -152,7 +153,11 @@ export class Sender {
     const events = attempts.map(({ prepared }) => prepared.event)
     const rendered = renderer.renderCall(subscription, events, evaluated)
     if (E.isLeft(rendered)) return attempts.map(() => ({ failure: rendered.left }))
-    const { invocation, failure, submitted } = rendered.right
+    const { invocation, failure } = rendered.right
+    // A classic bus may be created or deleted at any time, so the renderer cannot know whether it is this ledger's.
+    const submitted = this.services.isForwardedToClassicBus(invocation)
+      ? events.map((event) => submitClassicForward(subscription, event, this.context.clock.nowMs()))
+      : rendered.right.submitted
     const results = failure
       ? attempts.map(() => ({ failure }))
       : await this.services.call(invocation, isWanted, submitted && { subscription, submitted })

@@ -61,7 +61,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   const apiDestinations = createApiDestinationTarget(context, secrets, transport)
   const publisher = new Publisher(context, commandHandler, busEvents)
   // Closing cancels the context's timers, and then waits for calls that only their deadlines may end.
-  const services = new ServiceTargets(settings, ports.clock, createForwarder(publisher, ports.onForward))
+  const services = new ServiceTargets(settings, ports.clock, createForwarder(context, publisher, ports.onForward))
   const webhooks = createWebhooks(context, publisher, secrets)
   const declaredSigning = createDeclaredSigning(context, secrets)
   const { service, operations } = createService(context, {

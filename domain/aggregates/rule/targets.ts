@@ -2,10 +2,11 @@
 // known, it is the one given here.
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn } from '../../aws/arn.js'
+import { checkArn, checkDeadLetterArn, invalidParameter } from '../../aws/classic-api.js'
 import { refuse, type Result } from '../../event-sourcing/refusal.js'
 import { readDocument } from '../../support/json/document.js'
 import type { TargetParameters } from '../../targets/parameter-blocks.js'
-import { capabilitiesOf, type TargetType } from '../../targets/target-types.js'
+import { capabilitiesOf, REGION_AND_ACCOUNT, type TargetType } from '../../targets/target-types.js'
 import { parsePath } from '../../targets/transform/path.js'
 import type { TransformConfig } from '../../targets/transform/rendering.js'
 import { parseRuleTemplate, PREDEFINED, type RuleTransformer } from '../../targets/transform/rule-input.js'
@@ -18,49 +19,43 @@ interface RuleArns {
 }
 
 /** Validates the targets of one PutTargets call. One that is invalid fails them all. */
-export const validateTargets = (targets: readonly RuleTarget[], rule: RuleArns): Result<readonly RuleTarget[]> => {
-  const problem = validateIds(targets) ?? targets.map((target) => validateTarget(target, rule)).find(Boolean)
-  return problem === undefined ? E.right(targets) : refuse('Validation', problem)
-}
-
-const notValid = (parameter: string, reason: string) => `Parameter ${parameter} is not valid. Reason: ${reason}`
-
-const validateIds = (targets: readonly RuleTarget[]): string | undefined => {
+export const validateTargets = (targets: readonly RuleTarget[], rule: RuleArns): Result<unknown> => {
   const repeated = targets.find(({ Id }, index) => targets.findIndex((other) => other.Id === Id) < index)
-  return repeated && notValid('targets', `More than one target with Id '${repeated.Id}' is provided.`)
+  if (repeated) return invalidParameter('targets', `More than one target with Id '${repeated.Id}' is provided.`)
+  return E.sequenceArray(targets.map((target) => validateTarget(target, rule)))
 }
 
-const validateTarget = (target: RuleTarget, rule: RuleArns): string | undefined => {
-  const { Arn, RoleArn, DeadLetterConfig } = target
-  const malformed = [Arn, RoleArn, DeadLetterConfig?.Arn].find((arn) => arn !== undefined && !ARN.test(arn))
-  if (malformed !== undefined) return notValid(malformed, 'Provided Arn is not in correct format.')
+const validateTarget = (target: RuleTarget, rule: RuleArns): Result<unknown> => {
+  const { Arn, RoleArn, DeadLetterConfig: { Arn: queueArn } = {} } = target
+  const arns = [checkArn(Arn), RoleArn && checkArn(RoleArn), queueArn && checkDeadLetterArn(queueArn)]
+  const refused = arns.find((result) => result && E.isLeft(result))
+  if (refused) return refused
   const { type } = capabilitiesOf(Arn)
-  return (
-    validateResource(target, type, rule) ??
-    validateInput(target, type) ??
-    validateParameters(target, type) ??
-    validateDeadLetterQueue(target, rule)
-  )
+  const problem =
+    validateResource(target, type, rule) ?? validateInput(target, type) ?? validateParameters(target, type)
+  return problem === undefined ? E.right(target) : refuse('Validation', problem)
 }
-
-const ARN = /^arn:aws[a-z0-9-]*:[a-z0-9-]+:[a-z0-9-]*:(\d{12})?:[^\p{Cc}]+$/u
 
 const BUSES: readonly TargetType[] = ['classic-bus', 'custom-bus']
 const NEED_A_ROLE: readonly TargetType[] = [...BUSES, 'step-functions', 'kinesis', 'firehose', 'api-destination']
 
-const validateResource = ({ Arn, RoleArn }: RuleTarget, type: TargetType, rule: RuleArns): string | undefined => {
-  const [target, owner] = [parseArn(Arn), parseArn(rule.arn)]
-  if (type !== 'other' && !(target.region && target.account))
-    return notValid(Arn, 'Provided Arn is not in correct format.')
+const validateResource = (target: RuleTarget, type: TargetType, rule: RuleArns): string | undefined => {
+  const { Id, Arn, RoleArn, DeadLetterConfig } = target
+  const [{ account, region }, home] = [parseArn(Arn), parseArn(rule.arn)]
+  // Both become part of the address that is called.
+  if (type !== 'other' && !REGION_AND_ACCOUNT.test(`${region}:${account}`))
+    return `The ARN of target ${Id} must have a region and an account.`
   if (type === 'sns' && Arn.endsWith('.fifo')) return 'SNS FIFO is not a supported service for a target.'
-  if (Arn === rule.busArn) return notValid(Arn, "A rule's own event bus cannot be its target.")
+  if (Arn === rule.busArn) return `Target ${Id} cannot be the rule's own event bus.`
   // A destination has no policy of its own, so another account's rule would be sent with its owner's credentials.
-  if (type === 'api-destination' && (target.account !== owner.account || target.region !== owner.region))
-    return notValid(Arn, "An API destination must be in the rule's account and region.")
+  if (type === 'api-destination' && (account !== home.account || region !== home.region))
+    return `The API destination of target ${Id} must be in the rule's account and region.`
+  if (DeadLetterConfig?.Arn !== undefined && parseArn(DeadLetterConfig.Arn).region !== home.region)
+    return `The dead-letter queue of target ${Id} must be in the rule's region.`
   if (RoleArn === undefined) return NEED_A_ROLE.includes(type) ? `RoleArn is required for target ${Arn}.` : undefined
   // A bus's policy may name a role, so a rule must not pass for another account's.
-  return BUSES.includes(type) && parseArn(RoleArn).account !== owner.account
-    ? notValid('RoleArn', "The role for an event bus must be in the rule's account.")
+  return BUSES.includes(type) && parseArn(RoleArn).account !== home.account
+    ? `The role of target ${Id} must be in the rule's account.`
     : undefined
 }
 
@@ -117,16 +112,6 @@ const validateParameters = (target: RuleTarget, type: TargetType): string | unde
   return KinesisParameters && !parsePath(KinesisParameters.PartitionKeyPath)
     ? `PartitionKeyPath for target ${Id} is invalid.`
     : undefined
-}
-
-const validateDeadLetterQueue = ({ DeadLetterConfig }: RuleTarget, rule: RuleArns): string | undefined => {
-  if (DeadLetterConfig?.Arn === undefined) return undefined
-  const { service, region, resource } = parseArn(DeadLetterConfig.Arn)
-  if (service !== 'sqs') return `${service} is not supported as a dead letter resource.`
-  if (resource.endsWith('.fifo')) return 'SQS FIFO is not supported by Dead Letter Queues.'
-  return region === parseArn(rule.arn).region
-    ? undefined
-    : notValid(DeadLetterConfig.Arn, "A dead-letter queue must be in the rule's region.")
 }
 
 const transformerOf = ({ Input, InputPath, InputTransformer }: RuleTarget, ruleArn: string): RuleTransformer => {

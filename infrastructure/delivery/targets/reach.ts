@@ -24,7 +24,8 @@ export const deliverySettingsOf = (
   routeKindOf: (routeKey) => services.routeKindOf(routeKey),
   whyUnreachable(routeKey, endpoint) {
     const { type } = capabilitiesOf(routeKey.targetArn)
-    if (services.isRouted(routeKey) || type === 'custom-bus') return undefined
+    if (services.isRouted(routeKey) || type === 'custom-bus' || services.isForwardedToClassicBus(routeKey))
+      return undefined
     if (type === 'api-destination') return endpoint && validateEndpoint(endpoint, allowLocalTargets)
     return services.whyUnreachable(routeKey)?.message
   },

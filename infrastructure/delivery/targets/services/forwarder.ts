@@ -1,9 +1,12 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { parseArn } from '../../../../domain/aws/arn.js'
+import type { PolicyResource } from '../../../../domain/policy/authorize.js'
 import type { Submitted } from '../../../../domain/publishing/submission.js'
 import type { Subscription } from '../../../../domain/delivery/subscription.js'
 import { answerOfBus, authorizeForward } from '../../../../domain/targets/forwarding.js'
 import type { Answer, FullAnswer, Invocation } from '../../../../domain/targets/invocation.js'
+import { classicCommands } from '../../../runtime/classic-commands.js'
+import type { Context } from '../../../runtime/context.js'
 import type { Publisher } from '../../../runtime/publisher.js'
 
 /** Observes forwarding. It is called as a call leaves, and the function that it returns receives the answer, if any. */
@@ -15,21 +18,38 @@ export interface ForwardRequest {
   readonly submitted: readonly Submitted[]
 }
 
-/** Publishes to another bus of this ledger. Rejects if the ledger cannot be written. */
-export type Forwarder = (invocation: Invocation, forwardRequest: ForwardRequest) => Promise<FullAnswer>
+/** Publishes to other buses of this ledger. */
+export interface Forwarder {
+  /** Whether the ledger has recorded a classic bus of that ARN. A default bus is recorded at its first write. */
+  hasClassicBus(arn: string): boolean
+  /** Rejects if the ledger cannot be written. */
+  forward(invocation: Invocation, forwardRequest: ForwardRequest): Promise<FullAnswer>
+}
 
-export const createForwarder =
-  (publisher: Publisher, listener?: ForwardListener): Forwarder =>
-  async (invocation, { subscription, submitted }) => {
-    const onAnswer = listener?.(invocation)
-    const results = await publisher.put(subscription.targetArn, {
-      origin: { cause: 'forwarding' },
+export const createForwarder = (context: Context, publisher: Publisher, listener?: ForwardListener): Forwarder => {
+  const { recordedBus } = classicCommands(context)
+
+  const publish = async ({ targetType, targetArn }: Invocation, { subscription, submitted }: ForwardRequest) => {
+    const put = {
+      origin: { cause: 'forwarding' } as const,
       account: parseArn(subscription.arn).account,
-      region: parseArn(subscription.targetArn).region,
+      region: parseArn(targetArn).region,
       submitted,
-      authorize: (bus) => E.sequenceArray(submitted.map((each) => authorizeForward(bus, subscription, each))),
-    })
-    const answer = answerOfBus(invocation.eventIds, results)
-    onAnswer?.(answer)
-    return answer
+      authorize: (bus: PolicyResource) =>
+        E.sequenceArray(submitted.map((each) => authorizeForward(bus, subscription, each))),
+    }
+    if (targetType === 'custom-bus') return publisher.put(targetArn, put)
+    const bus = E.tap(await recordedBus(targetArn), put.authorize)
+    return E.isLeft(bus) ? bus : publisher.append(bus.right.id, put)
   }
+
+  return {
+    hasClassicBus: (arn) => context.projections.classicBuses.byArn(arn) !== undefined,
+    async forward(invocation, forwardRequest) {
+      const onAnswer = listener?.(invocation)
+      const answer = answerOfBus(invocation.eventIds, await publish(invocation, forwardRequest))
+      onAnswer?.(answer)
+      return answer
+    },
+  }
+}

@@ -1,4 +1,5 @@
-import { parseArn, type Arn } from '../../../../domain/aws/arn.js'
+import { classicBusArn, DEFAULT_BUS } from '../../../../domain/aggregates/classic-bus/state.js'
+import { parseArn, parseResourceArn, type Arn } from '../../../../domain/aws/arn.js'
 import type { AttemptResult, SentRequest } from '../../../../domain/targets/attempt-result.js'
 import { unsent, type FullAnswer, type Invocation } from '../../../../domain/targets/invocation.js'
 import { routeFor, trustOf, type RouteKey, type RouteKind } from '../../../../domain/targets/routes.js'
@@ -42,7 +43,7 @@ export class ServiceTargets {
   constructor(
     private readonly settings: TargetSettings & AccessSettings,
     private readonly clock: Clock,
-    private readonly forward: Forwarder,
+    private readonly forwarder: Forwarder,
   ) {
     this.#isTrusted = trustOf(settings)
   }
@@ -57,17 +58,25 @@ export class ServiceTargets {
     return typeof route === 'function' ? 'function' : 'url'
   }
 
-  /** Returns why the settings let no call reach the target, or `undefined` if calls can reach it. */
+  /** Returns whether the target is a classic bus of this ledger that no route replaces. */
+  isForwardedToClassicBus(routeKey: RouteKey): boolean {
+    return this.#isOwnClassicBus(routeKey) && !this.isRouted(routeKey)
+  }
+
+  /** Returns why the settings let no call reach a target outside this ledger, or `undefined` if calls can reach it. */
   whyUnreachable(routeKey: RouteKey): Unreachable | undefined {
     if (this.isRouted(routeKey)) return undefined
-    if (!this.#isTrusted(routeKey.subscriberArn)) return UNTRUSTED
     const { type } = capabilitiesOf(routeKey.targetArn)
+    const { service, account } = parseArn(routeKey.targetArn)
+    const isTrusted = this.#isTrusted(routeKey.subscriberArn)
+    const missing = type === 'classic-bus' ? 'This ledger has no such event bus. ' : ''
+    if (!isTrusted)
+      return missing && account === parseArn(routeKey.subscriberArn).account ? notFound(missing.trim()) : UNTRUSTED
     if (!hasAwsAdapter(type))
       return notFound(`ledgerbus calls a target of type ${type} only through a route: add one to the routes setting.`)
-    const { service } = parseArn(routeKey.targetArn)
-    if (this.settings.useAws || this.settings.endpoints[service] !== undefined) return undefined
+    if (this.#hasEndpoint(service)) return undefined
     return notFound(
-      `Nothing was sent: set endpoints.${service}, add a route for it to routes, or set useAws to call AWS itself.`,
+      `${missing}Nothing was sent: set endpoints.${service}, add a route for it to routes, or set useAws to call AWS itself.`,
     )
   }
 
@@ -98,7 +107,7 @@ export class ServiceTargets {
     forwardRequest?: ForwardRequest,
   ): Promise<AttemptResult[] | undefined> {
     const answer = forwardRequest
-      ? await this.forward(invocation, forwardRequest)
+      ? await this.forwarder.forward(invocation, forwardRequest)
       : await this.#callWithTimeout(await this.load(invocation), invocation, isWanted)
     return answer && resultsOf(invocation, this.#requestOf(invocation), answer)
   }
@@ -108,7 +117,27 @@ export class ServiceTargets {
   }
 
   #routeOf(routeKey: RouteKey): Route | undefined {
-    return routeFor(this.settings.routes, routeKey, this.#isTrusted(routeKey.subscriberArn))
+    const isTrusted = this.#isTrusted(routeKey.subscriberArn)
+    return routeFor(this.settings.routes, routeKey, isTrusted, this.#isOwnClassicBus(routeKey))
+  }
+
+  #hasEndpoint(service: string): boolean {
+    return this.settings.useAws || this.settings.endpoints[service] !== undefined
+  }
+
+  /**
+   * An account's default bus exists before it is recorded. Until then, a subscriber for which a setting names another
+   * place still sends there, since that is the only default bus that its owner has used.
+   */
+  #isOwnClassicBus(routeKey: RouteKey): boolean {
+    const { subscriberArn, targetArn } = routeKey
+    if (!targetArn.includes(':event-bus/')) return false
+    if (this.forwarder.hasClassicBus(targetArn)) return true
+    const { kind, account } = parseResourceArn(subscriberArn)
+    if (targetArn !== classicBusArn({ account, region: parseArn(targetArn).region }, DEFAULT_BUS)) return false
+    if (kind !== 'subscriber') return true
+    const isTrusted = this.#isTrusted(subscriberArn)
+    return !(isTrusted && this.#hasEndpoint('events')) && !routeFor(this.settings.routes, routeKey, isTrusted, false)
   }
 
   async #routeAdapter(route: Route): Promise<TargetAdapter> {
