@@ -12,6 +12,7 @@ import { envelop, PENDING_ID, type Envelope } from './envelope.js'
 import { ENVELOPE_CONTENT } from './events.js'
 import { entryBytes, reject, REQUEST_BYTES_MAX, type Submission, type Submitted } from './submission.js'
 
+export const CLASSIC_ENTRIES_MAX = 10
 const DETAIL_DEPTH_MAX = 1000
 
 const ClassicEntry = structure(
@@ -33,7 +34,7 @@ const ClassicEntry = structure(
 export type ClassicEntry = t.TypeOf<typeof ClassicEntry>
 
 export const ClassicPutEventsRequest = structure(
-  { Entries: list(ClassicEntry, { min: 1, max: 10 }) },
+  { Entries: list(ClassicEntry, { min: 1, max: CLASSIC_ENTRIES_MAX }) },
   { EndpointId: text() },
 )
 

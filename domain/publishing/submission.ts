@@ -53,6 +53,9 @@ const deduplicationKey = (
   return identity && hash('sha256', JSON.stringify([account, EventGroupId ?? null, identity]), 'base64url')
 }
 
+/** Whether the source is one of AWS's own services. A partner's also starts with `aws.`. */
+export const isServiceSource = (source: string): boolean => /^aws\.(?!partner\/)/.test(source)
+
 const TIME_BYTES = 14
 
 /** Measures a PutEvents entry as AWS does, in either API. */

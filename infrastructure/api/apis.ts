@@ -33,11 +33,19 @@ export const OPERATION_NAMES = {
 
 export type OperationName<Of extends Api> = (typeof OPERATION_NAMES)[Of][number]
 
-const isIn = (names: readonly string[], name: string): boolean => names.includes(name)
+const APIS = Object.keys(OPERATION_NAMES) as Api[]
 
-/** The API to call when only an operation's name is given. Where both have the name, it is the Custom Event Bus API. */
-export const apiOf = (name: string): Api =>
-  !isIn(OPERATION_NAMES.v2, name) && isIn(OPERATION_NAMES.classic, name) ? 'classic' : 'v2'
+/**
+ * Says which API has an operation. A name that several have, such as `PutEvents`, is the Custom Event Bus API's unless it
+ * is written as `classic:PutEvents`.
+ */
+export const apiOf = (operation: string): Api =>
+  APIS.find(
+    (api) => operation.startsWith(`${api}:`) || (OPERATION_NAMES[api] as readonly string[]).includes(operation),
+  ) ?? 'v2'
+
+/** Returns an operation's name without the API that may be written before it. */
+export const withoutApi = (operation: string): string => operation.slice(operation.indexOf(':') + 1)
 
 const SUPPORTED: Record<Api, string> = {
   v2: 'It has every operation of the Custom Event Bus API, so check the spelling.',

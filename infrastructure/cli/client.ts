@@ -3,7 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import { buffer } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { DEFAULT_REGION } from '../../domain/aws/arn.js'
-import { apiOf } from '../api/apis.js'
+import { apiOf, withoutApi } from '../api/apis.js'
 import { awsJson, rpcV2Cbor, STRICT_HANDLING, type Protocol } from '../api/aws/protocols.js'
 import { lostContact, notLedgerbus, send } from '../client/send.js'
 import { createSigner } from '../client/signer.js'
@@ -32,8 +32,8 @@ export const regionOf = ({ region }: ClientOptions): string =>
 
 const routeOf = (operation: string): { protocol: Protocol; path: string; naming: Record<string, string> } =>
   apiOf(operation) === 'v2'
-    ? { protocol: rpcV2Cbor, path: `/service/AWSEventsV2/operation/${operation}`, naming: {} }
-    : { protocol: awsJson, path: '/', naming: { 'x-amz-target': `AWSEvents.${operation}` } }
+    ? { protocol: rpcV2Cbor, path: `/service/AWSEventsV2/operation/${withoutApi(operation)}`, naming: {} }
+    : { protocol: awsJson, path: '/', naming: { 'x-amz-target': `AWSEvents.${withoutApi(operation)}` } }
 
 /** Creates a client that also returns the id under which the ledger recorded each request. */
 export const createCaller = (endpoint: string, region: string) => {

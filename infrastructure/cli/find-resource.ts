@@ -1,10 +1,11 @@
+import { parseArn } from '../../domain/aws/arn.js'
 import { fullNameOf } from '../../projections/queries/context/resolve-name.js'
 import type { Resource } from '../../projections/queries/overview/resources.js'
 import type { ResourceKind } from '../../projections/resources/kinds.js'
 import { inspectServer } from '../client/server-inspector.js'
 import { collect } from '../queries/inspector.js'
 import { OperatorError } from '../support/operator-error.js'
-import { regionOf, type ClientOptions } from './client.js'
+import { createClient, regionOf, type ClientOptions } from './client.js'
 
 /**
  * Looks up a resource by name, `BUS/NAME` or ARN, and returns `undefined` if there is none. `--region` confines the
@@ -12,18 +13,19 @@ import { regionOf, type ClientOptions } from './client.js'
  * another.
  */
 export const lookUp = async <K extends ResourceKind>(
-  kind: K,
+  oneOrMore: K | readonly K[],
   given: string,
   options: ClientOptions,
 ): Promise<Resource<K> | undefined> => {
-  const everywhere = (await collect(inspectServer(options.endpoint).resources({ named: given }))).filter(
-    (resource) => resource.kind === kind,
+  const kinds: readonly ResourceKind[] = [oneOrMore].flat()
+  const everywhere = (await collect(inspectServer(options.endpoint).resources({ named: given }))).filter((resource) =>
+    kinds.includes(resource.kind),
   )
   const nearby = everywhere.filter(({ region, arn }) => region === regionOf(options) || arn === given)
   const candidates = nearby.length > 0 || options.region !== undefined ? nearby : everywhere
   if (candidates.length <= 1) return candidates[0] as Resource<K> | undefined
   const lines = candidates.map((candidate) => `  ${fullNameOf(candidate)}  ${candidate.arn}`)
-  throw new OperatorError([`'${given}' could be more than one ${kind}. Give one of these:`, ...lines].join('\n'))
+  throw new OperatorError([`'${given}' could be more than one ${kinds[0]}. Give one of these:`, ...lines].join('\n'))
 }
 
 export const noSuch = (kind: ResourceKind, given: string, { region }: ClientOptions): OperatorError =>
@@ -39,4 +41,15 @@ export const find = async <K extends ResourceKind>(
   const resource = await lookUp(kind, given, options)
   if (!resource) throw noSuch(kind, given, options)
   return resource
+}
+
+/** Finds a Custom Event Bus or a classic one. A default bus exists before anything is recorded of it. */
+export const findBus = async (given: string, options: ClientOptions) => {
+  const listed = await lookUp(['bus', 'classic-bus'], given, options)
+  if (listed) return { ...listed, isRecorded: true }
+  if (!/^(arn:.*:event-bus\/)?default$/.test(given)) throw noSuch('bus', given, options)
+  const region = parseArn(given).region || regionOf(options)
+  const client = createClient(options.endpoint, region)
+  const { Arn: arn } = await client<{ Arn: string }>('classic:DescribeEventBus', { Name: given })
+  return { kind: 'classic-bus', name: 'default', arn, region, isRecorded: false }
 }

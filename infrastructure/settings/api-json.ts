@@ -44,6 +44,8 @@ const items =
 
 const request = members({
   Entries: items(members({ Time: timestamp, Data: blob })),
+  EventStartTime: timestamp,
+  EventEndTime: timestamp,
   PointInTimeConfiguration: members({ StartingPoint: timestamp, EndPoint: timestamp }),
 })
 

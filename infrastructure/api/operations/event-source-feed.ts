@@ -1,11 +1,15 @@
 // The operations with which an operator sends events on behalf of AWS's services and partners.
 import * as E from 'fp-ts/lib/Either.js'
+import { classicBusArn, DEFAULT_BUS } from '../../../domain/aggregates/classic-bus/state.js'
 import { partnerSourceArn } from '../../../domain/aggregates/event-source/configuration.js'
 import { callerFor, recipientOf, selectorOf } from '../../../domain/aggregates/event-source/feed.js'
 import { FeedRequest, OfferPartnerSourceRequest } from '../../../domain/aggregates/event-source/requests.js'
 import { unrevoked, type EventSource } from '../../../domain/aggregates/event-source/state.js'
+import { submitClassicEvent } from '../../../domain/publishing/classic-submission.js'
 import type { EntryResult } from '../../../domain/publishing/publish.js'
-import { submitEvents, type Submission } from '../../../domain/publishing/submission.js'
+import type { PutEventsEntry } from '../../../domain/publishing/requests.js'
+import { isServiceSource, submitEvents, type Submission } from '../../../domain/publishing/submission.js'
+import type { Refusal } from '../../../domain/event-sourcing/refusal.js'
 import { streams, type AccountRegion } from '../../../domain/event-sourcing/streams.js'
 import type { Context } from '../../runtime/context.js'
 import type { Publisher } from '../../runtime/publisher.js'
@@ -20,9 +24,11 @@ interface Fed {
   readonly EventSources: Forwarding[]
 }
 
+const rejectionOf = ({ code, message }: Refusal) => ({ ErrorCode: code, ErrorMessage: message })
+
 export const feedOperations = (context: Context, publisher: Publisher, logRefusal: RefusalLog) => {
   const { clock, random } = context
-  const { eventSources } = context.projections
+  const { eventSources, classicBuses, rules } = context.projections
 
   const forward = async (
     source: EventSource,
@@ -41,9 +47,7 @@ export const feedOperations = (context: Context, publisher: Publisher, logRefusa
     const origin = { cause: call.cause, caller: callerFor(source, call.caller.requestId) }
     const submitted = selected.map(({ submission }) => E.right(submission))
     const put = await publisher.put(busArn, { origin, ...home, submitted, authorize: () => unrevoked(source) })
-    const results = E.isRight(put)
-      ? put.right
-      : selected.map(() => ({ ErrorCode: put.left.code, ErrorMessage: put.left.message }))
+    const results = E.isRight(put) ? put.right : selected.map(() => rejectionOf(put.left))
     results.forEach((result, index) => selected[index]?.EventSources.push({ EventSourceArn, ...result }))
     const [first, ...others] = results.filter((result) => 'ErrorCode' in result)
     if (!first) return
@@ -51,6 +55,23 @@ export const feedOperations = (context: Context, publisher: Publisher, logRefusa
       ? put.left
       : { code: first.ErrorCode, message: first.ErrorMessage, entries: 1 + others.length }
     await logRefusal(origin, { ...refused, resource: EventSourceArn }, selected.length)
+  }
+
+  /**
+   * Puts the events of AWS's services on the default bus, as AWS does, if that bus has rules. Resolves with a result in
+   * the place of each such entry.
+   */
+  const putOnDefaultBus = async (entries: readonly PutEventsEntry[], home: AccountRegion, call: Call) => {
+    const bus = classicBuses.byArn(classicBusArn(home, DEFAULT_BUS))
+    const ofServices = entries.filter(({ Source }) => isServiceSource(Source))
+    if (!bus || ofServices.length === 0 || rules.onBus(bus.arn).length === 0) return []
+    const by = { ...home, nowMs: clock.nowMs(), isService: true } as const
+    const submitted = ofServices.map((entry) => submitClassicEvent({ Detail: '{}', ...entry }, by))
+    const put = await publisher.append(bus.id, { origin: call, ...home, submitted })
+    return entries.map((entry): EntryResult | undefined => {
+      if (!ofServices.includes(entry)) return undefined
+      return E.isRight(put) ? put.right[ofServices.indexOf(entry)] : rejectionOf(put.left)
+    })
   }
 
   return {
@@ -78,21 +99,27 @@ export const feedOperations = (context: Context, publisher: Publisher, logRefusa
       const submitted = submitEvents(request, submitContext)
       if (E.isLeft(submitted)) return submitted
 
+      const onDefaultBus = await putOnDefaultBus(request.Entries, home, call)
       const entriesBySource = new Map<EventSource, Fed[]>()
-      const Entries = submitted.right.map((each) => {
+      const Entries = submitted.right.map((each, place) => {
         if (E.isLeft(each)) return each.left
         const { source: origin = '' } = each.right.entry
         const sources = eventSources.forwarding(home, origin)
-        if (sources.length === 0)
-          return { ErrorCode: 'NoEventSource', ErrorMessage: `No event source of ${home.account} forwards ${origin}` }
+        const DefaultBus = onDefaultBus[place]
+        if (sources.length === 0 && !DefaultBus) {
+          const ErrorMessage = `No event source of ${home.account} forwards ${origin}, and no rule of its default bus can take it`
+          return { ErrorCode: 'NoEventSource', ErrorMessage }
+        }
         const fed: Fed = { submission: each.right, EventSources: [] }
         for (const source of sources) entriesBySource.set(source, [...(entriesBySource.get(source) ?? []), fed])
-        return { EventSources: fed.EventSources }
+        return { EventSources: fed.EventSources, DefaultBus }
       })
       for (const [source, entries] of entriesBySource) await forward(source, entries, home, call)
 
       const failed = Entries.filter(
-        (entry) => !('EventSources' in entry) || entry.EventSources?.some((each) => 'ErrorCode' in each),
+        (entry) =>
+          !('EventSources' in entry) ||
+          [...(entry.EventSources ?? []), entry.DefaultBus].some((each) => each && 'ErrorCode' in each),
       )
       return E.right({ FailedEntryCount: failed.length, Entries })
     }),

@@ -8,7 +8,9 @@ import { print, warn, type OutputOptions } from '../terminal.js'
 /** A resource can be reached only from its own region, so an ARN in the request says which is meant. */
 const regionNamedIn = (request: JsonObject): string | undefined =>
   Object.entries(request)
-    .map(([name, value]) => (name.endsWith('Arn') && typeof value === 'string' ? parseArn(value).region : ''))
+    .map(([name, value]) =>
+      /(Arn|ARN|BusName)$/.test(name) && typeof value === 'string' ? parseArn(value).region : '',
+    )
     .find(Boolean)
 
 /** Every operation that can fail in part counts its failures in this member, and answers with status 200. */

@@ -1,5 +1,4 @@
 import { createReadStream, statSync } from 'node:fs'
-import type { EntryResult } from '../../../domain/publishing/publish.js'
 import { inspectServer } from '../../client/server-inspector.js'
 import { isSystemError } from '../../support/errors.js'
 import { unreadable } from '../../support/input/text.js'
@@ -7,7 +6,8 @@ import { isInputError, type InputError, type InputText } from '../../support/inp
 import { createClient, type Client, type ClientOptions } from '../client.js'
 import { EXIT } from '../failures.js'
 import { catchInterruption } from '../long-work.js'
-import { find } from '../find-resource.js'
+import { findBus } from '../find-resource.js'
+import { classicEntryFormatOf } from '../publishing/classic-entries.js'
 import { batchesOf, checked, entryFormatOf, type EntryFormat, type FormatOptions } from '../publishing/entries.js'
 import { readEvents } from '../publishing/event-input.js'
 import { PublishProgress } from '../publishing/progress.js'
@@ -15,8 +15,6 @@ import { warn, type OutputOptions } from '../terminal.js'
 import { forecastOf, NO_WARNINGS, reportWithWarnings, warnRegularly } from '../warnings.js'
 
 export type PublishOptions = ClientOptions & OutputOptions & FormatOptions
-
-type Put = (batch: readonly InputText[]) => Promise<readonly EntryResult[]>
 
 const openInput = (file: string | undefined) => (file === undefined ? process.stdin : createReadStream(file))
 
@@ -32,7 +30,7 @@ const check = async (file: string, format: EntryFormat, progress: PublishProgres
 const send = async (
   file: string | undefined,
   format: EntryFormat,
-  put: Put,
+  client: Client,
   progress: PublishProgress,
 ): Promise<void> => {
   const input = openInput(file)
@@ -48,11 +46,16 @@ const send = async (
   }
 
   try {
-    for await (const batch of batchesOf(untilFault(), ({ text }) => format.bytesOf(text))) {
-      await put(batch).then(
-        (results) => progress.answered(batch, results),
-        (error) => progress.unanswered(batch, error),
-      )
+    for await (const batch of batchesOf(untilFault(), ({ text }) => format.bytesOf(text), format.entriesMax)) {
+      await format
+        .put(
+          client,
+          batch.map(({ text }) => text),
+        )
+        .then(
+          (results) => progress.answered(batch, results),
+          (error) => progress.unanswered(batch, error),
+        )
       if (!progress.isClean) return
     }
     if (interruption.aborted) progress.stop('Interrupted.')
@@ -62,25 +65,18 @@ const send = async (
   }
 }
 
-const putTo =
-  (client: Client, EventBusArn: string, format: EntryFormat): Put =>
-  async (batch) => {
-    const Entries = batch.map(({ text }) => format.entryOf(text))
-    return (await client<{ Entries: EntryResult[] }>(format.operation, { EventBusArn, Entries })).Entries
-  }
-
 export const publish = async (given: string, path: string | undefined, options: PublishOptions): Promise<void> => {
   const file = path === '-' ? undefined : path
-  const format = entryFormatOf(options)
-  const bus = await find('bus', given, options)
+  const bus = await findBus(given, options)
+  const format = (bus.kind === 'bus' ? entryFormatOf : classicEntryFormatOf)(bus.arn, options)
   const progress = new PublishProgress()
-  const forecast = () => forecastOf(inspectServer(options.endpoint), { bus: bus.arn })
+  const forecast = () =>
+    bus.isRecorded ? forecastOf(inspectServer(options.endpoint), { bus: bus.arn }) : Promise.resolve(NO_WARNINGS)
   const stopWarning = options.json ? undefined : warnRegularly(forecast)
   try {
     // A pipe can be read only once.
     if (file !== undefined && statSync(file).isFile()) await check(file, format, progress)
-    if (progress.isClean)
-      await send(file, format, putTo(createClient(options.endpoint, bus.region), bus.arn, format), progress)
+    if (progress.isClean) await send(file, format, createClient(options.endpoint, bus.region), progress)
   } catch (error) {
     if (!isSystemError(error)) throw error
     progress.stop(unreadable(file ?? 'standard input', error).message)

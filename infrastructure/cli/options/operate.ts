@@ -38,7 +38,10 @@ export const addServe = ({ command }: CommandFactories): void => {
 
 type CallOptions = ClientOptions & OutputOptions
 
-const asOperation = checked((name) => /^[A-Z][A-Za-z]*$/.test(name), "an operation's name, such as ListEventBuses")
+const asOperation = checked(
+  (name) => /^((classic|pipes):)?[A-Z][A-Za-z]*$/.test(name),
+  "an operation's name, such as ListEventBuses",
+)
 
 const UNITS_IN_SECONDS: Readonly<Record<string, number>> = { s: 1, m: 60, h: 3600, d: 86_400 }
 
@@ -74,7 +77,7 @@ export const addCalls = ({ writing }: CommandFactories): void => {
     )
 
   writing('publish', 'publish JSON Lines or a JSON array')
-    .argument('<bus>', 'a name or an ARN')
+    .argument('<bus>', 'a name or an ARN; for a classic bus each value is a whole event, unless --source is given')
     .argument('[file]', 'default: standard input')
     .option('--group <id>', 'the event group, within which a FIFO subscriber keeps order')
     .option('--source <source>', 'with --detail-type: publish each value as the detail of a PutEvents envelope')
@@ -98,8 +101,12 @@ export const addCalls = ({ writing }: CommandFactories): void => {
       (await import('../commands/pause-resume.js')).resume(subscriber, options),
     )
 
-  writing('call', 'call any operation of either API')
-    .argument('<operation>', 'such as DescribeSubscriber', asOperation)
+  writing('call', 'call any operation of any API')
+    .argument(
+      '<operation>',
+      'such as DescribeSubscriber, or classic:PutEvents for a name that several APIs have',
+      asOperation,
+    )
     .argument('[input]', 'JSON, or @FILE', '{}')
     .action(async (operation: string, input: string, options: CallOptions) =>
       (await import('../commands/call.js')).call(operation, input, options),

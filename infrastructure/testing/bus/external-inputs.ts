@@ -3,7 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import type { Caller } from '../../../domain/event-sourcing/recorded.js'
 import { METRICS } from '../../../projections/queries/metrics/metrics.js'
 import { gatherSeries, type Labels } from '../../../projections/queries/metrics/series.js'
-import { apiOf } from '../../api/apis.js'
+import { apiOf, withoutApi } from '../../api/apis.js'
 import type { Service } from '../../api/service.js'
 import { webhookAnswer } from '../../api/webhooks/endpoint.js'
 import { Unanswerable } from '../../queries/inspector.js'
@@ -49,7 +49,7 @@ export const createExternalInputs = (harness: Harness, service: Service, nextCal
 
   async call(operation, request) {
     await harness.clock.quiet()
-    const result = await service(apiOf(operation), operation, request, nextCaller(), 'strict')
+    const result = await service(apiOf(operation), withoutApi(operation), request, nextCaller(), 'strict')
     if (E.isLeft(result)) throw new Unanswerable(result.left.code, result.left.message)
     return result.right
   },
