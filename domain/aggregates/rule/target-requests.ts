@@ -6,8 +6,8 @@ import { flag, integer, list, map, oneOf, sensitive, structure, text } from '../
 const Arn = text({ min: 1, max: 1600 })
 const Path = text({ max: 256 })
 
-/** AWS sets no limit on these lists and maps. */
-const MANY = { max: 1000 }
+/** AWS states no limit on these lists and maps. Each item may be a path, which is read from every event. */
+const MANY = { max: 100 }
 
 const HttpParameters = structure(
   {},

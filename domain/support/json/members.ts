@@ -10,7 +10,7 @@ interface WrittenMember {
 }
 
 /** Finds the quote that closes a string. A regular expression would overflow on a long one. */
-const closingQuoteOf = (json: string, opening: number): number => {
+export const closingQuoteOf = (json: string, opening: number): number => {
   let at = opening
   do at = json.indexOf('"', at + 1)
   while (isEscaped(json, at))

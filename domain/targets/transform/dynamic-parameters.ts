@@ -19,6 +19,7 @@ const compileText = (text: string, member: string): Resolver | undefined => {
   const path = parsePath(text)
   if (!path) return undefined
   return (subject, problems) => {
+    if (problems.length > 0) return undefined
     const json = subject.select(path)
     const value = json?.[0] === '"' ? unquoted(json) : json
     if (value === undefined && member === 'PathParameterValues') problems.push(`${member}: ${text} found nothing`)
