@@ -14,7 +14,7 @@ import type { EventMetadata } from '../../../domain/event-sourcing/recorded.js'
 import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams, type AccountRegion } from '../../../domain/event-sourcing/streams.js'
 import type { Context } from '../../runtime/context.js'
-import { execute, type Aggregate } from '../../runtime/execute.js'
+import { execute, type Aggregate, type Execution } from '../../runtime/execute.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
 import type { Call } from '../operation.js'
 
@@ -71,53 +71,64 @@ export const runOrKeepTrying = async (context: Context, what: string, work: () =
   await work().catch(() => context.inBackground(what, work))
 }
 
-/**
- * Erases the secrets among `refs` that are not in use. A command stores its secrets before it runs, so that no domain
- * event refers to one that a crash lost, and calls this afterwards. Start-up erases whatever a failure leaves behind.
- */
-export const eraseUnused = async (
-  context: Context,
-  secrets: SecretStore,
-  refs: readonly string[],
-  inUse: readonly string[],
-): Promise<void> => {
-  const unused = refs.filter((ref) => !inUse.includes(ref))
-  if (unused.length > 0) await runOrKeepTrying(context, 'erasing secrets', () => secrets.erase(unused))
+interface ExecutionWithSecrets<Command, State, Event> extends Execution<Command, State, Event> {
+  readonly secretRefsOf: (state: State | undefined) => readonly string[]
+  /** The secrets that were stored for this command. They come first, so that no event refers to one that a crash lost. */
+  readonly stored: Iterable<string>
 }
 
-/** Runs a command on an event source, then erases the secrets that it had, or that were `stored`, and no longer needs. */
-export const runAndEraseUnused = async (
+/**
+ * Executes a command, then erases the secrets that the resource had, or that were `stored`, and no longer needs. If the
+ * append may or may not have been written, nothing is erased until start-up.
+ */
+export const executeAndEraseUnused = async <Command, State, Event extends DomainEvent>(
+  context: Context,
+  secrets: SecretStore,
+  origin: EventMetadata,
+  { secretRefsOf, stored, ...execution }: ExecutionWithSecrets<Command, State, Event>,
+): Promise<Result<State>> => {
+  let had: readonly string[] = []
+  const result = await execute(context, origin, {
+    ...execution,
+    command(nowMs, state) {
+      had = secretRefsOf(state)
+      return execution.command(nowMs, state)
+    },
+  })
+  const current = execution.load()
+  const inUse = new Set(E.isRight(current) ? secretRefsOf(current.right) : [])
+  const unused = [...stored, ...had].filter((ref) => !inUse.has(ref))
+  if (unused.length > 0) await runOrKeepTrying(context, 'erasing secrets', () => secrets.erase(unused))
+  return result
+}
+
+/** Runs a command on an event source, and erases the secrets that it no longer needs. */
+export const runAndEraseUnused = (
   context: Context,
   secrets: SecretStore,
   origin: EventMetadata,
   arn: string,
   commandAt: (nowMs: number) => EventSourceCommand,
   stored: readonly string[] = [],
-): Promise<Result<EventSource>> => {
-  let had: readonly string[] = []
-  const result = await eventSourceCommands.run(context, origin, arn, (nowMs, source) => {
-    had = secretRefsOf(source)
-    return commandAt(nowMs)
+): Promise<Result<EventSource>> =>
+  executeAndEraseUnused(context, secrets, origin, {
+    ...eventSourceCommands.aggregate(context, origin, arn),
+    command: (nowMs) => E.right(commandAt(nowMs)),
+    secretRefsOf,
+    stored,
   })
-  const inUse = secretRefsOf(context.projections.eventSources.byId(parseResourceArn(arn).id))
-  await eraseUnused(context, secrets, [...had, ...stored], inUse)
-  return result
-}
 
 /** Runs commands on API destinations, and keeps in the secret store exactly the signing secrets that they use. */
 export const apiDestinationCommands = (context: Context, secrets: SecretStore) => {
-  const run = async (call: Call, name: string, command: ApiDestinationCommand, stored: readonly string[] = []) => {
-    const current = () => context.projections.apiDestinations.byName(call.caller, name)
-    let before: ApiDestination | undefined
-    const result = await execute(context, call, {
+  const run = (call: Call, name: string, command: ApiDestinationCommand, stored: readonly string[] = []) =>
+    executeAndEraseUnused(context, secrets, call, {
       decider: apiDestinationDecider,
       stream: streams.apiDestination(call.caller, name),
-      load: () => E.right((before = current())),
+      load: () => E.right(context.projections.apiDestinations.byName(call.caller, name)),
       command: () => E.right(command),
+      secretRefsOf: signingSecretRefsOf,
+      stored,
     })
-    await eraseUnused(context, secrets, [...stored, ...signingSecretRefsOf(before)], signingSecretRefsOf(current()))
-    return result
-  }
 
   const runWithSecrets = async (
     call: Call,

@@ -13,7 +13,7 @@ import {
   UpdateConnectionRequest,
 } from '../../../domain/aggregates/connection/requests.js'
 import { extractSecrets, type RequestWithSecretRefs } from '../../../domain/aggregates/connection/extract-secrets.js'
-import { secretRefs, type Connection } from '../../../domain/aggregates/connection/state.js'
+import { secretRefs } from '../../../domain/aggregates/connection/state.js'
 import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import {
@@ -24,35 +24,22 @@ import {
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
 import { classicOperation, type Call } from '../operation.js'
-import { runOrKeepTrying } from './commands.js'
+import { executeAndEraseUnused } from './commands.js'
 
 export const connectionOperations = (context: Context, secrets: SecretStore) => {
   const { random, projections, settings } = context
   const { allowLocalTargets, quotas } = settings
 
-  /**
-   * Runs a command, then erases the secrets that the connection had, or that were `stored`, and no longer needs. If the
-   * append may or may not have been written, nothing is erased until start-up.
-   */
-  const run = async (call: Call, name: string, command: ConnectionCommand, stored: Iterable<string> = []) => {
-    let before: Connection | undefined
-    let after: Connection | undefined
-    const result = await context.transact(streams.connection(call.caller, name), call, (nowMs) => {
-      after = before = projections.connections.byName(call.caller, name)
-      const decision = connectionDecider.decide(command, before)
-      if (E.isRight(decision)) for (const event of decision.right) after = connectionDecider.evolve(after, event, nowMs)
-      return decision
-    })
-    // A decision that was made can still lose to other writers.
-    const inUse = new Set(secretRefs(E.isRight(result) ? after : before))
-    const unused = [...stored, ...secretRefs(before)].filter((ref) => !inUse.has(ref))
-    await runOrKeepTrying(context, 'erasing secrets', () => secrets.erase(unused))
-    const connection = after ?? before
-    if (E.isLeft(result)) return result
-    return connection ? E.right(connectionReceipt(connection)) : noSuchConnection(name)
-  }
+  const run = (call: Call, name: string, command: ConnectionCommand, stored: Iterable<string> = []) =>
+    executeAndEraseUnused(context, secrets, call, {
+      decider: connectionDecider,
+      stream: streams.connection(call.caller, name),
+      load: () => E.right(projections.connections.byName(call.caller, name)),
+      command: () => E.right(command),
+      secretRefsOf: secretRefs,
+      stored,
+    }).then(E.map(connectionReceipt))
 
-  /** Secrets are stored first, so that no domain event ever refers to one that a crash lost. */
   const runWithSecrets = async (
     call: Call,
     verb: Verb,

@@ -25,7 +25,7 @@ import type { Context } from '../../runtime/context.js'
 import { execute } from '../../runtime/execute.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
 import { operation, type Call } from '../operation.js'
-import { eraseUnused, eventSourceCommands, runAndEraseUnused, withBusLock } from './commands.js'
+import { eventSourceCommands, executeAndEraseUnused, runAndEraseUnused, withBusLock } from './commands.js'
 
 type Outcome = Promise<Result<EventSource>>
 
@@ -92,7 +92,6 @@ const create = async (context: Context, secrets: SecretStore, given: CreateEvent
   const extracted = extractCreateSecrets(given, saltRef && (await secrets.get(saltRef)), () => random.uuid())
   if (E.isLeft(extracted)) return extracted
 
-  // Secrets are stored first, so that no domain event ever refers to one that a crash lost.
   await secrets.put(extracted.right.secrets)
   const id = resourceId(random)
   const facts = () => ({
@@ -102,18 +101,18 @@ const create = async (context: Context, secrets: SecretStore, given: CreateEvent
     quotas: settings.quotas,
     createdWithToken: earlier(),
   })
-  const created = await withBusLock(context, given.EventBusArn, () =>
-    execute(context, call, {
+  return withBusLock(context, given.EventBusArn, () =>
+    executeAndEraseUnused(context, secrets, call, {
       decider: eventSourceDecider,
       stream: streams.eventSource(caller, given.Name),
       load: () => E.right(eventSources.byName(caller, given.Name)),
       command: (nowMs) =>
         E.right({ type: 'Create', ...extracted.right.withRefs, id, caller, nowMs, ...facts() } as const),
       createdWithToken: earlier,
+      secretRefsOf,
+      stored: extracted.right.secrets.keys(),
     }),
   )
-  await eraseUnused(context, secrets, [...extracted.right.secrets.keys()], secretRefsOf(eventSources.byId(id)))
-  return created
 }
 
 /** The caller is the bus's owner, so the event source may belong to any account. */
