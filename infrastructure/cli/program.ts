@@ -1,17 +1,9 @@
 // Assembles the command line from options/. A command's module is loaded only when it runs, to keep `--help` quick.
 import { createRequire } from 'node:module'
 import { Command } from 'commander'
-import { addCalls, addRedrive, addServe, addSimulate, addTransfer, addVerify } from './options/operate.js'
+import { addCalls, addMaintenance, addRedrive, addServe } from './options/operate.js'
 import { commandFactories } from './options/common.js'
-import {
-  addConsole,
-  addContents,
-  addEvents,
-  addExplain,
-  addHistory,
-  addLogs,
-  addWhatIf,
-} from './options/investigate.js'
+import { addInvestigations } from './options/investigate.js'
 import { NOTES } from './options/notes.js'
 import { withoutSecretArguments } from './secret-arguments.js'
 import { warn } from './terminal.js'
@@ -19,21 +11,7 @@ import { warn } from './terminal.js'
 const { version } = createRequire(import.meta.url)('ledgerbus/package.json') as { version: string }
 
 /** The commands, in the order in which `--help` lists them. */
-const COMMANDS = [
-  addServe,
-  addCalls,
-  addContents,
-  addConsole,
-  addEvents,
-  addExplain,
-  addHistory,
-  addLogs,
-  addWhatIf,
-  addRedrive,
-  addVerify,
-  addTransfer,
-  addSimulate,
-]
+const COMMANDS = [addServe, addCalls, addInvestigations, addRedrive, addMaintenance]
 
 export const createProgram = (): Command => {
   const program = new Command('ledgerbus')

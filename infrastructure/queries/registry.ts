@@ -19,69 +19,45 @@ const ofRecords = <Form extends 'answer' | 'rows', Request, Answer>(
   load: () => Promise<Query<Request, Answer, RawQueryContext>>,
 ): RegisteredQuery<Form, Request, Answer> => ({ form, load })
 
-const ofQueryContext = <Form extends 'answer' | 'rows', Request, Answer>(
-  form: Form,
-  load: () => Promise<Query<Request, Answer, ServedQueryContext>>,
-): RegisteredQuery<Form, Request, Answer> =>
-  ofRecords(form, async () => {
-    const query = await load()
-    return {
-      request: query.request,
-      ask: async ({ sources, watch }, request) => query.ask(await queryContextOf(sources, watch), request),
-    }
-  })
+const ofQueryContext =
+  <Form extends 'answer' | 'rows'>(form: Form) =>
+  <Request, Answer>(
+    load: () => Promise<Query<Request, Answer, ServedQueryContext>>,
+  ): RegisteredQuery<Form, Request, Answer> =>
+    ofRecords(form, async () => {
+      const query = await load()
+      return {
+        request: query.request,
+        ask: async ({ sources, watch }, request) => query.ask(await queryContextOf(sources, watch), request),
+      }
+    })
+
+const answer = ofQueryContext('answer')
+const rows = ofQueryContext('rows')
 
 export const QUERIES = {
-  resources: ofQueryContext(
-    'rows',
-    async () => (await import('../../projections/queries/overview/resources.js')).resources,
-  ),
-  explain: ofQueryContext('answer', async () => (await import('../../projections/queries/explain/explain.js')).explain),
-  events: ofQueryContext('rows', async () => (await import('../../projections/queries/search/events.js')).events),
-  history: ofQueryContext('rows', async () => (await import('../../projections/queries/history/history.js')).history),
-  show: ofQueryContext('answer', async () => (await import('../../projections/queries/history/show.js')).show),
-  diff: ofQueryContext('answer', async () => (await import('../../projections/queries/history/diff.js')).diff),
-  whatIf: ofQueryContext('answer', async () => (await import('../../projections/queries/what-if/what-if.js')).whatIf),
-  redrive: ofQueryContext(
-    'answer',
-    async () => (await import('../../projections/queries/undelivered/redrive.js')).redrive,
-  ),
-  forecast: ofQueryContext(
-    'answer',
-    async () => (await import('../../projections/queries/forecast/forecast.js')).forecast,
-  ),
-  outcome: ofQueryContext(
-    'answer',
-    async () => (await import('../../projections/queries/forecast/outcome.js')).outcome,
-  ),
-  dismiss: ofQueryContext(
-    'answer',
-    async () => (await import('../../projections/queries/undelivered/dismiss.js')).dismiss,
-  ),
-  overview: ofQueryContext(
-    'answer',
-    async () => (await import('../../projections/queries/overview/overview.js')).overview,
-  ),
-  names: ofQueryContext('rows', async () => (await import('../../projections/queries/overview/names.js')).names),
-  arns: ofQueryContext('answer', async () => (await import('../../projections/queries/overview/arns.js')).arns),
-  activity: ofQueryContext(
-    'answer',
-    async () => (await import('../../projections/queries/overview/activity.js')).activity,
-  ),
-  failures: ofQueryContext(
-    'answer',
-    async () => (await import('../../projections/queries/overview/failures.js')).failures,
-  ),
-  newestEvents: ofQueryContext(
-    'rows',
-    async () => (await import('../../projections/queries/overview/newest-events.js')).newestEvents,
-  ),
-  newestRecords: ofQueryContext(
-    'answer',
+  resources: rows(async () => (await import('../../projections/queries/overview/resources.js')).resources),
+  explain: answer(async () => (await import('../../projections/queries/explain/explain.js')).explain),
+  events: rows(async () => (await import('../../projections/queries/search/events.js')).events),
+  history: rows(async () => (await import('../../projections/queries/history/history.js')).history),
+  show: answer(async () => (await import('../../projections/queries/history/show.js')).show),
+  diff: answer(async () => (await import('../../projections/queries/history/diff.js')).diff),
+  whatIf: answer(async () => (await import('../../projections/queries/what-if/what-if.js')).whatIf),
+  redrive: answer(async () => (await import('../../projections/queries/undelivered/redrive.js')).redrive),
+  forecast: answer(async () => (await import('../../projections/queries/forecast/forecast.js')).forecast),
+  outcome: answer(async () => (await import('../../projections/queries/forecast/outcome.js')).outcome),
+  dismiss: answer(async () => (await import('../../projections/queries/undelivered/dismiss.js')).dismiss),
+  overview: answer(async () => (await import('../../projections/queries/overview/overview.js')).overview),
+  names: rows(async () => (await import('../../projections/queries/overview/names.js')).names),
+  arns: answer(async () => (await import('../../projections/queries/overview/arns.js')).arns),
+  activity: answer(async () => (await import('../../projections/queries/overview/activity.js')).activity),
+  failures: answer(async () => (await import('../../projections/queries/overview/failures.js')).failures),
+  newestEvents: rows(async () => (await import('../../projections/queries/overview/newest-events.js')).newestEvents),
+  newestRecords: answer(
     async () => (await import('../../projections/queries/overview/newest-records.js')).newestRecords,
   ),
-  record: ofQueryContext('answer', async () => (await import('../../projections/queries/overview/record.js')).record),
-  logs: ofQueryContext('rows', async () => (await import('../../projections/queries/logs/logs.js')).logs),
+  record: answer(async () => (await import('../../projections/queries/overview/record.js')).record),
+  logs: rows(async () => (await import('../../projections/queries/logs/logs.js')).logs),
   log: ofRecords('rows', async () => (await import('./log.js')).log),
   verify: ofRecords('answer', async () => (await import('./verify.js')).verify),
 }

@@ -36,6 +36,12 @@ export const among = (option: string, load: () => Promise<readonly string[]>) =>
     )
 }
 
+/** Returns an action that loads its command only when it runs, which keeps `--help` quick. */
+export const lazily =
+  <Given extends unknown[]>(load: () => Promise<(...given: Given) => Promise<void>>) =>
+  async (...given: Given): Promise<void> =>
+    (await load())(...given)
+
 export const RESOURCE = 'a name, BUS/NAME or an ARN'
 
 /** Returns a factory for each kind of command, which adds the options that the kind shares. */

@@ -1,17 +1,7 @@
 // The options of the commands that only read a ledger.
-import { Option, type Command } from 'commander'
+import { Option } from 'commander'
 import { KINDS } from '../../../projections/resources/kinds.js'
 import { EXAMPLES_MAX, EXAMPLES_USUAL } from '../../../projections/queries/what-if/examples.js'
-import type { ConsoleOptions } from '../commands/console.js'
-import type { DiffOptions } from '../commands/diff.js'
-import type { EventsOptions } from '../commands/events.js'
-import type { ExplainOptions } from '../commands/explain.js'
-import type { HistoryOptions } from '../commands/history.js'
-import type { ListOptions } from '../commands/list.js'
-import type { LogOptions } from '../commands/log.js'
-import type { LogsOptions } from '../commands/logs.js'
-import type { ShowOptions } from '../commands/show.js'
-import type { WhatIfOptions } from '../commands/what-if.js'
 import {
   among,
   asCount,
@@ -20,34 +10,31 @@ import {
   asTime,
   asWholeNumber,
   checked,
+  lazily,
   RESOURCE,
   type CommandFactories,
 } from './common.js'
 
 const asPosition = checked((each) => /^\d{1,18}$/.test(each), 'a position from the log')
 
-export const addContents = ({ reading }: CommandFactories): void => {
+const verdicts = async () => (await import('../../../projections/queries/explain/verdicts.js')).VERDICTS
+
+export const addInvestigations = ({ command, reading }: CommandFactories): void => {
   reading('list', 'list the buses, subscribers, event sources, API destinations and connections')
     .option('--region <region>', 'only this region (default: all)')
-    .action(async (options: ListOptions) => (await import('../commands/list.js')).list(options))
+    .action(lazily(async () => (await import('../commands/list.js')).list))
 
   reading('log', 'print the raw domain events')
     .option('--stream <stream>', 'one stream, or a category such as subscriber or deliveries')
     .option('--after <position>', 'start after this position', asPosition)
     .option('--follow', 'wait at the end for more')
-    .action(async (options: LogOptions) => (await import('../commands/log.js')).log(options))
-}
+    .action(lazily(async () => (await import('../commands/log.js')).log))
 
-export const addConsole = ({ command }: CommandFactories): void => {
   command('console', 'look at a ledger in a browser, read-only (a server has its own console at its port)')
     .option('--ledger <location>', 'a folder, a URL or an export file (default: .ledgerbus)')
     .option('--port <port>', '0 picks a free one (default: 4711)', asPort)
-    .action(async (options: ConsoleOptions) => (await import('../commands/console.js')).consoleCommand(options))
-}
+    .action(lazily(async () => (await import('../commands/console.js')).consoleCommand))
 
-const verdicts = async () => (await import('../../../projections/queries/explain/verdicts.js')).VERDICTS
-
-export const addEvents = ({ reading }: CommandFactories): void => {
   reading('events', 'search or follow the events of a bus')
     .argument('<bus>', 'a name or an ARN')
     .option('--contains <text>', 'only those with this text in their data, metadata or ids, in any letter case')
@@ -61,24 +48,19 @@ export const addEvents = ({ reading }: CommandFactories): void => {
     .option('--limit <count>', 'stop after this many', asCount)
     .option('--follow', 'wait for new events; give --since or --after to see earlier ones first')
     .hook('preAction', among('verdict', verdicts))
-    .action(async (bus: string, options: EventsOptions, command: Command) => {
-      if (options.verdict && options.subscriber === undefined) command.error('error: --verdict needs --subscriber')
-      await (await import('../commands/events.js')).events(bus, options)
+    .hook('preAction', (self) => {
+      const { verdict, subscriber } = self.opts()
+      if (verdict && subscriber === undefined) self.error('error: --verdict needs --subscriber')
     })
-}
+    .action(lazily(async () => (await import('../commands/events.js')).events))
 
-export const addExplain = ({ reading }: CommandFactories): void => {
   reading('explain', 'say what became of an event, and why')
     .argument('<event>', 'its EventId or SequenceNumber')
     .option('--subscriber <subscriber>', `only this one, in full: ${RESOURCE}`)
     .option('--bus <bus>', 'the bus that a sequence number belongs to')
     .option('--all', 'leave nothing out: every subscriber, every attempt, and whole bodies')
-    .action(async (event: string, options: ExplainOptions) =>
-      (await import('../commands/explain.js')).explain(event, options),
-    )
-}
+    .action(lazily(async () => (await import('../commands/explain.js')).explain))
 
-export const addHistory = ({ reading }: CommandFactories): void => {
   const ofAnyKind = (name: string, description: string) =>
     reading(name, description).addOption(new Option('--kind <kind>', 'only a resource of this kind').choices(KINDS))
 
@@ -87,27 +69,19 @@ export const addHistory = ({ reading }: CommandFactories): void => {
     .option('--since <time>', 'only at or after this time', asTime)
     .option('--until <time>', 'only at or before this time', asTime)
     .option('--by <caller>', 'only by this access key, account or request id, or by "server"')
-    .action(async (resource: string | undefined, options: HistoryOptions) =>
-      (await import('../commands/history.js')).history(resource, options),
-    )
+    .action(lazily(async () => (await import('../commands/history.js')).history))
 
   ofAnyKind('show', 'a resource as it is, or as it was')
     .argument('<resource>', RESOURCE)
     .option('--at <time>', 'default: now', asTime)
-    .action(async (resource: string, options: ShowOptions) =>
-      (await import('../commands/show.js')).show(resource, options),
-    )
+    .action(lazily(async () => (await import('../commands/show.js')).show))
 
   ofAnyKind('diff', 'compare a resource at two times, field by field')
     .argument('<resource>', RESOURCE)
     .requiredOption('--from <time>', 'the earlier time', asTime)
     .option('--to <time>', 'default: now', asTime)
-    .action(async (resource: string, options: DiffOptions) =>
-      (await import('../commands/diff.js')).diff(resource, options),
-    )
-}
+    .action(lazily(async () => (await import('../commands/diff.js')).diff))
 
-export const addLogs = ({ reading }: CommandFactories): void => {
   const instead = "in place of the resource's setting"
   reading('logs', "print a subscriber's or a webhook's log records, as JSON Lines")
     .argument('<resource>', RESOURCE)
@@ -117,12 +91,8 @@ export const addLogs = ({ reading }: CommandFactories): void => {
     .option('--until <time>', 'only those at or before this time', asTime)
     .option('--limit <count>', 'stop after this many', asCount)
     .option('--follow', 'wait at the end for more')
-    .action(async (resource: string, options: LogsOptions) =>
-      (await import('../commands/logs.js')).logs(resource, options),
-    )
-}
+    .action(lazily(async () => (await import('../commands/logs.js')).logs))
 
-export const addWhatIf = ({ reading }: CommandFactories): void => {
   reading('what-if', 'try an UpdateSubscriber request on retained events, changing nothing')
     .argument('<subscriber>', RESOURCE)
     .argument('<file>', 'the request as JSON, with or without its SubscriberArn')
@@ -134,7 +104,5 @@ export const addWhatIf = ({ reading }: CommandFactories): void => {
       asWholeNumber(0, EXAMPLES_MAX),
     )
     .option('--check', 'exit with status 1 on a refusal, a silent reset or any difference')
-    .action(async (subscriber: string, file: string, options: WhatIfOptions) =>
-      (await import('../commands/what-if.js')).whatIf(subscriber, file, options),
-    )
+    .action(lazily(async () => (await import('../commands/what-if.js')).whatIf))
 }

@@ -1,18 +1,16 @@
 // The options of the commands that run a server, call its API, or maintain a ledger.
-import { InvalidArgumentError, type Command } from 'commander'
-import type { ClientOptions } from '../client.js'
-import type { ExportCommandOptions } from '../commands/export.js'
-import type { ImportCommandOptions } from '../commands/import.js'
-import type { ResumeOptions } from '../commands/pause-resume.js'
-import type { PublishOptions } from '../commands/publish.js'
-import type { RebuildOptions } from '../commands/rebuild.js'
-import type { RedriveOptions } from '../commands/redrive.js'
-import type { ServeOptions } from '../commands/serve.js'
-import type { SimulateCommandOptions } from '../commands/simulate.js'
-import type { SubscribeOptions } from '../commands/subscribe.js'
-import type { VerifyOptions } from '../commands/verify.js'
-import type { OutputOptions } from '../terminal.js'
-import { among, asList, asPort, asTime, asWholeNumber, checked, RESOURCE, type CommandFactories } from './common.js'
+import { InvalidArgumentError } from 'commander'
+import {
+  among,
+  asList,
+  asPort,
+  asTime,
+  asWholeNumber,
+  checked,
+  lazily,
+  RESOURCE,
+  type CommandFactories,
+} from './common.js'
 
 export const addServe = ({ command }: CommandFactories): void => {
   command('serve', 'run the bus')
@@ -29,14 +27,12 @@ export const addServe = ({ command }: CommandFactories): void => {
     .option('--keep-alive', 'reuse connections to API destinations')
     .option('--retry-every-status', "retry an API destination's statuses that AWS treats as permanent failures")
     .option('--release-imported', 'let an imported ledger deliver, from now on')
-    .action(async (options: ServeOptions) => (await import('../commands/serve.js')).serve(options))
+    .action(lazily(async () => (await import('../commands/serve.js')).serve))
 
   command('demo', 'run a short story on a real server, and leave its ledger to explore').action(
-    async (options: OutputOptions) => (await import('../commands/demo.js')).demo(options),
+    lazily(async () => (await import('../commands/demo.js')).demo),
   )
 }
-
-type CallOptions = ClientOptions & OutputOptions
 
 const asOperation = checked(
   (name) => /^((classic|pipes):)?[A-Z][A-Za-z]*$/.test(name),
@@ -72,9 +68,7 @@ export const addCalls = ({ writing }: CommandFactories): void => {
     .option('--force', 'shorten the retention even if that deletes waiting or undelivered events')
     .option('--rate <count>', 'the most requests in a second (default when new: 300)', asWholeNumber(1, 999_999_999))
     .option('--replace-secrets', "give the existing subscriber this URL's query and password, and add no other")
-    .action(async (bus: string, url: string, options: SubscribeOptions) =>
-      (await import('../commands/subscribe.js')).subscribe(bus, url, options),
-    )
+    .action(lazily(async () => (await import('../commands/subscribe.js')).subscribe))
 
   writing('publish', 'publish JSON Lines or a JSON array')
     .argument('<bus>', 'a name or an ARN; for a classic bus each value is a whole event, unless --source is given')
@@ -82,24 +76,21 @@ export const addCalls = ({ writing }: CommandFactories): void => {
     .option('--group <id>', 'the event group, within which a FIFO subscriber keeps order')
     .option('--source <source>', 'with --detail-type: publish each value as the detail of a PutEvents envelope')
     .option('--detail-type <type>', 'see --source')
-    .action(async (bus: string, file: string | undefined, options: PublishOptions, self: Command) => {
-      if ((options.source === undefined) !== (options.detailType === undefined))
+    .hook('preAction', (self) => {
+      const { source, detailType } = self.opts()
+      if ((source === undefined) !== (detailType === undefined))
         self.error('error: give both --source and --detail-type, or neither')
-      await (await import('../commands/publish.js')).publish(bus, file, options)
     })
+    .action(lazily(async () => (await import('../commands/publish.js')).publish))
 
   writing('pause', 'stop delivering to a subscriber, and keep its events waiting')
     .argument('<subscriber>', RESOURCE)
-    .action(async (subscriber: string, options: CallOptions) =>
-      (await import('../commands/pause-resume.js')).pause(subscriber, options),
-    )
+    .action(lazily(async () => (await import('../commands/pause-resume.js')).pause))
 
   writing('resume', 'deliver to a paused subscriber again')
     .argument('<subscriber>', RESOURCE)
     .option('--latest', 'skip the events that are waiting')
-    .action(async (subscriber: string, options: ResumeOptions) =>
-      (await import('../commands/pause-resume.js')).resume(subscriber, options),
-    )
+    .action(lazily(async () => (await import('../commands/pause-resume.js')).resume))
 
   writing('call', 'call any operation of any API')
     .argument(
@@ -108,9 +99,7 @@ export const addCalls = ({ writing }: CommandFactories): void => {
       asOperation,
     )
     .argument('[input]', 'JSON, or @FILE', '{}')
-    .action(async (operation: string, input: string, options: CallOptions) =>
-      (await import('../commands/call.js')).call(operation, input, options),
-    )
+    .action(lazily(async () => (await import('../commands/call.js')).call))
 }
 
 const ends = async () => (await import('../../../projections/delivery/redrivable.js')).REDRIVABLE_ENDS
@@ -131,49 +120,38 @@ export const addRedrive = ({ reading }: CommandFactories): void => {
 
   choosing('redrive', 'deliver again what was dead-lettered, dropped or expired')
     .option('--ignore-filter', "also send events that the subscriber's filters now reject")
-    .action(async (subscriber: string, options: RedriveOptions) =>
-      (await import('../commands/redrive.js')).redrive(subscriber, options),
-    )
+    .action(lazily(async () => (await import('../commands/redrive.js')).redrive))
 
   choosing('dismiss', 'let go of undelivered events, so that their subscriber is no longer failing').action(
-    async (subscriber: string, options: RedriveOptions) =>
-      (await import('../commands/redrive.js')).dismiss(subscriber, options),
+    lazily(async () => (await import('../commands/redrive.js')).dismiss),
   )
 }
 
-export const addVerify = ({ command, reading }: CommandFactories): void => {
+export const addMaintenance = ({ command, reading }: CommandFactories): void => {
   reading('verify', 'check the hashes, derive the decisions again, and print a digest to keep')
     .option('--digest <digest>', 'also check that the ledger has only grown since this digest, or the one in @FILE')
-    .action(async (options: VerifyOptions) => (await import('../commands/verify.js')).verify(options))
+    .action(lazily(async () => (await import('../commands/verify.js')).verify))
 
   command('rebuild', 'make the projections anew from a ledger that is not in use')
     .option('--ledger <location>', 'a folder or a URL (default: .ledgerbus)')
-    .action(async (options: RebuildOptions) => (await import('../commands/rebuild.js')).rebuild(options))
-}
+    .action(lazily(async () => (await import('../commands/rebuild.js')).rebuild))
 
-export const addTransfer = ({ command }: CommandFactories): void => {
   command('export', 'write a ledger to a bundle, without its secrets')
     .argument('<file>', 'the bundle to write, as JSON Lines')
     .option('--ledger <location>', 'a folder or a URL, with or without a server (default: .ledgerbus)')
     .option('--force', 'replace the file if there is one')
-    .action(async (file: string, options: ExportCommandOptions) =>
-      (await import('../commands/export.js')).exportCommand(file, options),
-    )
+    .action(lazily(async () => (await import('../commands/export.js')).exportCommand))
 
   command('import', 'make a ledger from a bundle, or add evidence from AWS to one')
     .argument('<file...>', 'one bundle; or DescribeSubscriber output and events captured WITH_METADATA')
     .option('--ledger <location>', 'a folder or a URL that no server has open (default: .ledgerbus)')
     .option('--bus <bus>', 'the ARN or name of the bus that captured events are from, if that is in doubt')
-    .action(async (files: string[], options: ImportCommandOptions) =>
-      (await import('../commands/import.js')).importCommand(files, options),
-    )
-}
+    .action(lazily(async () => (await import('../commands/import.js')).importCommand))
 
-export const addSimulate = ({ command }: CommandFactories): void => {
   command('simulate', 'put the bus through generated stories of faults, and check what comes of each')
     .option('--seed <n>', "the first run's seed, which the others count on from", asWholeNumber(0, 1e15), 1)
     .option('--runs <n>', 'how many', asWholeNumber(1, 1e9), 100)
     .option('--jobs <n>', 'how many threads share the runs', asWholeNumber(1, 256), 1)
     .option('--out <folder>', "where to save the ledgers of failures (default: the system's temporary folder)")
-    .action(async (options: SimulateCommandOptions) => (await import('../commands/simulate.js')).simulate(options))
+    .action(lazily(async () => (await import('../commands/simulate.js')).simulate))
 }
