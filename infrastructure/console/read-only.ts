@@ -10,20 +10,18 @@ import type { Watch } from '../queries/sources.js'
 import { systemRandom } from '../support/random.js'
 import type { Log } from '../support/log.js'
 import { consolePages } from './pages.js'
+import { orClose } from '../support/errors.js'
 
 const serveLedger = async (location: string, port: number, log: Log, watch: Watch): Promise<HttpServer> => {
   const opened = await inspectLedger(location)
-  try {
+  return orClose(opened, async () => {
     // Building projections can take a while. It is done here, so that the user does not wait at a blank page.
     await opened.sources.projections(watch)
     const endpoints = [consolePages('read-only'), queryEndpoint({ sourcesFor: () => opened.sources })]
     const host = { settings: ACCESS_DEFAULTS, random: systemRandom, log }
     const server = await serveEndpoints(host, endpoints, { host: '127.0.0.1', port })
     return { endpoint: server.endpoint, close: () => server.close().finally(() => opened.close()) }
-  } catch (error) {
-    await opened.close()
-    throw error
-  }
+  })
 }
 
 /** Starts a read-only console. `location` is a folder, a URL, or a file, which is imported into a temporary folder. */
@@ -31,12 +29,9 @@ export const openConsole = async (location: string, port: number, log: Log, watc
   if (!existsSync(location) || !statSync(location).isFile()) return serveLedger(location, port, log, watch)
   const scratch = mkdtempSync(join(tmpdir(), 'ledgerbus-console-'))
   const discard = () => rmSync(scratch, { recursive: true, force: true })
-  try {
+  return orClose({ close: discard }, async () => {
     await (await import('../transfer/import.js')).importInto(scratch, [location], watch)
     const server = await serveLedger(scratch, port, log, watch)
     return { endpoint: server.endpoint, close: () => server.close().finally(discard) }
-  } catch (error) {
-    discard()
-    throw error
-  }
+  })
 }

@@ -2,10 +2,11 @@
 import { join } from 'node:path'
 import { LAYOUT_VERSION } from '../../projections/projections.js'
 import type { EventStore } from './event-store/event-store.js'
-import { openRemoteLedger, orClose, type RemoteOptions } from './event-store/remote-ledger.js'
+import { openRemoteLedger, type RemoteOptions } from './event-store/remote-ledger.js'
 import { locate, type Remote } from './location.js'
 import { OperatorError } from '../support/operator-error.js'
 import { PROJECTIONS_FILE, type TableStore } from './tables/table-store.js'
+import { orClose } from '../support/errors.js'
 
 /** A ledger with its projections. */
 export interface LedgerWithProjections {
@@ -29,14 +30,10 @@ export const openRemoteLedgerWithProjections = async (
   const { claimNodeFolder } = await import('./tables/node-folders.js')
   const { openSqliteTables } = await import('./tables/sqlite-tables.js')
   const ledger = await openRemoteLedger(remote, options)
-  return orClose(ledger, () => {
+  return orClose(ledger, async () => {
     const { folder, release } = claimNodeFolder(remote)
-    try {
-      return { ledger, tables: openSqliteTables(join(folder, PROJECTIONS_FILE), LAYOUT_VERSION, release) }
-    } catch (error) {
-      release()
-      throw error
-    }
+    const open = () => openSqliteTables(join(folder, PROJECTIONS_FILE), LAYOUT_VERSION, release)
+    return { ledger, tables: await orClose({ close: release }, open) }
   })
 }
 

@@ -11,6 +11,7 @@ import { createMemorySecretStore, type SecretStore } from './secrets/secret-stor
 import { sharedKey } from './secrets/encrypted-store.js'
 import { openSharedFolderSecretStore, type Owner } from './secrets/shared-folder-secret-store.js'
 import { createMemoryTables } from './tables/memory-tables.js'
+import { orClose } from '../support/errors.js'
 
 /** Everything that a server stores: the ledger, its projections and its secrets. */
 export interface Storage extends LedgerWithProjections {
@@ -36,14 +37,8 @@ const checkNothingLost = async ({ ledger, tables }: LedgerWithProjections, folde
     )
 }
 
-const withSecrets = async (opened: LedgerWithProjections, open: () => Promise<SecretStore>): Promise<Storage> => {
-  try {
-    return { ...opened, secrets: await open() }
-  } catch (error) {
-    await closeLedger(opened)
-    throw error
-  }
-}
+const withSecrets = (opened: LedgerWithProjections, open: () => Promise<SecretStore>): Promise<Storage> =>
+  orClose({ close: () => closeLedger(opened) }, async () => ({ ...opened, secrets: await open() }))
 
 /** Identifies the ledger by its first start, which all copies share, and a copy by the end of its import. */
 const ownerOf = async ({ ledger }: LedgerWithProjections): Promise<Owner | undefined> => {

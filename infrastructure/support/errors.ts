@@ -15,3 +15,13 @@ export const isConnectFailure = (error: unknown): boolean =>
   error instanceof AggregateError
     ? error.errors.every(isConnectFailure)
     : isSystemError(error) && (error.syscall === 'connect' || error.syscall === 'getaddrinfo')
+
+/** Runs the rest of an opening, and closes what is open so far if that fails. */
+export const orClose = async <A>(opened: { close(): unknown }, work: () => A | Promise<A>): Promise<A> => {
+  try {
+    return await work()
+  } catch (error) {
+    await opened.close()
+    throw error
+  }
+}

@@ -6,22 +6,13 @@ import { OperatorError } from '../../support/operator-error.js'
 import type { Log } from '../../support/log.js'
 import type { EventStore } from './event-store.js'
 import { fromRecord } from './record-format.js'
+import { orClose } from '../../support/errors.js'
 
 export interface RemoteOptions {
   readonly readOnly?: boolean
   /** Refuses a ledger that a node has open. */
   readonly alone?: boolean
   readonly log?: Log
-}
-
-/** Closes the ledger if the work fails. */
-export const orClose = async <A>(ledger: EventStore, work: () => A | Promise<A>): Promise<A> => {
-  try {
-    return await work()
-  } catch (error) {
-    await ledger.close()
-    throw error
-  }
 }
 
 /** Throws if a node is running. KurrentDB has no locks, so this listens for a lease renewal. */

@@ -2,6 +2,7 @@ import { addressOf } from '../event-store/postgres/address.js'
 import { createSession } from '../event-store/postgres/session.js'
 import { checkSharedKey, KEY_CHECK, encryptedStore, type BlobStore } from './encrypted-store.js'
 import type { SecretStore } from './secret-store.js'
+import { orClose } from '../../support/errors.js'
 
 const TIMEOUT_MS = 2000
 
@@ -24,14 +25,10 @@ export const openPostgresSecretStore = async (url: string, key: Buffer): Promise
     close,
   }
 
-  try {
-    await checkSharedKey(key, blobStore, `at ${address.shown}`, async (check) => {
-      await run('INSERT INTO secrets VALUES ($1, $2) ON CONFLICT DO NOTHING', KEY_CHECK, check)
-      return (await blobStore.get(KEY_CHECK))!
-    })
-    return encryptedStore(blobStore, key)
-  } catch (error) {
-    await close()
-    throw error
+  const createIfAbsent = async (check: Buffer) => {
+    await run('INSERT INTO secrets VALUES ($1, $2) ON CONFLICT DO NOTHING', KEY_CHECK, check)
+    return (await blobStore.get(KEY_CHECK))!
   }
+  await orClose(blobStore, () => checkSharedKey(key, blobStore, `at ${address.shown}`, createIfAbsent))
+  return encryptedStore(blobStore, key)
 }

@@ -12,6 +12,7 @@ import { Parts } from './parts.js'
 import { Records } from './records.js'
 import { Writer } from './writer.js'
 import type { EventStore } from '../event-store.js'
+import { orClose } from '../../../support/errors.js'
 
 export interface KurrentStoreOptions {
   /** Reads an existing ledger, and writes nothing. */
@@ -39,15 +40,10 @@ export const openKurrentStore = async (
   const [usual, urgent] = [newWriter(), newWriter()]
   const writerOf = (stream: string) => (stream === urgentStream ? urgent : usual)
 
-  let all: All
-  try {
-    all = new All(connection, records, drops, history, await openFormat(connection, names.format, address, readOnly))
-    // A user who may not read $all is told now, since a follower would only keep trying.
-    await all.lastPosition()
-  } catch (error) {
-    await connection.close()
-    throw error
-  }
+  const format = await orClose(connection, () => openFormat(connection, names.format, address, readOnly))
+  const all = new All(connection, records, drops, history, format)
+  // A user who may not read $all is told now, since a follower would only keep trying.
+  await orClose(connection, () => all.lastPosition())
 
   const closed = new AbortController()
   // Each follower listens to it.
