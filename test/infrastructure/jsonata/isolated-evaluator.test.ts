@@ -127,6 +127,13 @@ test('a process killed from outside is no fault of the expression, and is replac
   expect(await evaluate('2')).toEqual([json(2)])
 })
 
+test("the process leads a group of its own, which a terminal's Ctrl-C does not reach", async () => {
+  const { evaluate, processes } = setUp(NO_LIMIT_MS)
+  await evaluate('1')
+  // Signal 0 only asks whether there is such a group.
+  expect(() => process.kill(-processes[0]!.pid!, 0)).not.toThrow()
+})
+
 test('a process that cannot start rejects the call', async () => {
   const { evaluate } = setUp(NO_LIMIT_MS)
   const { execPath } = process
