@@ -1,8 +1,9 @@
 // A set-up is what reading sources gives. The server, the test bus and what-if all take the same one.
-import { resourceArn } from '../aws/arn.js'
+import { parseArn, resourceArn } from '../aws/arn.js'
 import { isMap } from '../aws/shape.js'
-import type { Members } from '../declarations/declaration.js'
 import type { AccountRegion } from '../event-sourcing/streams.js'
+
+export type Members = Readonly<Record<string, unknown>>
 
 /** The kinds of resource in a set-up. README.md says which request each one holds. */
 export const SET_UP_KINDS = [
@@ -103,6 +104,14 @@ export interface SetUp {
   readonly secrets: readonly string[]
 }
 
+/** Reads a rule's `EventBusName`, which is a name or the ARN of a bus that may be in another account. */
+export const busNamedBy = (nameOrArn: string, home: AccountRegion): { name: string; home: AccountRegion } => {
+  const { account, region, resource } = parseArn(nameOrArn)
+  return resource.startsWith('event-bus/')
+    ? { name: resource.slice('event-bus/'.length), home: { account, region } }
+    : { name: nameOrArn, home }
+}
+
 const PENDING_ID = 'pending'.padEnd(25, '0')
 const PENDING_ARN = new RegExp(
   `arn:[a-z-]+:events:[a-z0-9-]+:\\d{12}:[a-z2-]+(?:/[\\w.-]{1,256}){1,2}/${PENDING_ID}`,
@@ -124,6 +133,8 @@ const mapTexts = (value: unknown, change: (text: string, path: string) => string
 /** Replaces each pending ARN, wherever it stands. `parseResourceArn` gives its account, region, kind and name. */
 export const withCreatedArns = (members: Members, arnFor: (pending: string) => string): Members =>
   mapTexts(members, (text) => text.replace(PENDING_ARN, (pending) => arnFor(pending))) as Members
+
+export const pendingArnsIn = (members: Members): string[] => JSON.stringify(members).match(PENDING_ARN) ?? []
 
 export const MASK = '****'
 

@@ -13,7 +13,7 @@ import { CreateSubscriberRequest } from '../../domain/aggregates/subscriber/requ
 import { requestFromJson } from './api-json.js'
 import { unsetProblem } from './configured-secret.js'
 import { OperatorError } from '../support/operator-error.js'
-import { pathIn } from './paths.js'
+import { pathIn } from '../../domain/aws/paths.js'
 import { withArns, type Resolve } from './references.js'
 import { LOCAL_ACCOUNT } from './access.js'
 

@@ -4,7 +4,7 @@ import { flag, integer, isMap, structure, text } from '../../domain/aws/shape.js
 import { unknownMemberProblems } from '../../domain/aws/unknown-members.js'
 import { AWS_QUOTAS, Quotas } from '../../domain/aws/quotas.js'
 import { ACCESS_DEFAULTS, ACCESS_MEMBERS, type AccessSettings } from './access.js'
-import { pathIn } from './paths.js'
+import { pathIn } from '../../domain/aws/paths.js'
 import { readDeclarations, type Resources } from './resources.js'
 import { OperatorError } from '../support/operator-error.js'
 import { TARGET_DEFAULTS, TARGET_MEMBERS, type TargetSettings } from './targets.js'

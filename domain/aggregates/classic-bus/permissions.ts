@@ -34,30 +34,37 @@ const writtenPolicyOf = ({ policies }: ClassicBus) => {
   return { ...policy, Statement: [policy.Statement].flat() }
 }
 
-const withStatement = (bus: ClassicBus, request: PutPermissionRequest): Result<string> => {
+/** Returns the statement that a request without a `Policy` stands for. */
+export const statementFor = (request: PutPermissionRequest, busArn: string): Result<WrittenStatement> => {
   const { StatementId: Sid, Action, Principal, Condition } = request
   if (Sid === undefined || Action === undefined || Principal === undefined)
     return refuse('Validation', 'Parameter(s) Policy, or StatementId, Action and Principal, must be specified.')
   if (Action !== 'events:PutEvents') return invalidParameter('Action', 'Only events:PutEvents is supported.')
-  const statement = {
+  return E.right({
     Sid,
     Effect: 'Allow',
-    Principal: Principal === '*' ? '*' : { AWS: `arn:${parseArn(bus.arn).partition}:iam::${Principal}:root` },
+    Principal: Principal === '*' ? '*' : { AWS: `arn:${parseArn(busArn).partition}:iam::${Principal}:root` },
     Action,
-    Resource: bus.arn,
+    Resource: busArn,
     Condition: Condition && { [Condition.Type]: { [Condition.Key]: Condition.Value } },
-  }
+  })
+}
+
+const withStatement = (bus: ClassicBus, statement: WrittenStatement): string => {
   const policy = writtenPolicyOf(bus)
-  const at = policy.Statement.findIndex((each) => each.Sid === Sid)
+  const at = policy.Statement.findIndex((each) => each.Sid === statement.Sid)
   const Statement = at < 0 ? [...policy.Statement, statement] : policy.Statement.with(at, statement)
-  return E.right(JSON.stringify({ ...policy, Statement }))
+  return JSON.stringify({ ...policy, Statement })
 }
 
 export const putPermission = ({ request, quotas }: PutPermission, bus: ClassicBus): Decision<ClassicBusChange> => {
   const { EventBusName, Policy, ...ofStatement } = request
   if (Policy !== undefined && Object.keys(ofStatement).length > 0)
     return invalidParameter('Policy', 'It cannot be given with StatementId, Action, Principal or Condition.')
-  const written = Policy === undefined ? withStatement(bus, request) : E.right(Policy)
+  const written =
+    Policy === undefined
+      ? E.map((statement: WrittenStatement) => withStatement(bus, statement))(statementFor(request, bus.arn))
+      : E.right(Policy)
   if (E.isLeft(written)) return written
 
   const document = written.right

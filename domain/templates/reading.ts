@@ -1,0 +1,30 @@
+// What the reader of one kind of source gives. `assemble` makes one set-up of any number of them.
+import type { AccountRegion } from '../event-sourcing/streams.js'
+import type { Node } from './node.js'
+import type { Notice, Origin, OtherResource, SetUpKind, Stack } from './set-up.js'
+
+/** One resource, evaluated but not yet checked. */
+export interface Definition {
+  readonly kind: SetUpKind
+  readonly origin: Origin
+  readonly home: AccountRegion
+  /**
+   * The request's members, under the API's names. Any scalar may be text, and a pattern or a policy may be a mapping.
+   * A bus may have several definitions of its policy, each with a `Policy` or with PutPermission's other members.
+   */
+  readonly members: Node
+}
+
+export interface Findings {
+  readonly errors: Notice[]
+  readonly warnings: Notice[]
+  readonly skipped: Notice[]
+}
+
+export const noFindings = (): Findings => ({ errors: [], warnings: [], skipped: [] })
+
+export interface Reading extends Partial<Findings> {
+  readonly stacks?: readonly Stack[]
+  readonly definitions?: readonly Definition[]
+  readonly others?: readonly OtherResource[]
+}

@@ -1,0 +1,29 @@
+// The values that the user gives in place of those that only AWS has.
+
+export interface Supplied {
+  readonly text: string
+  /** It was read from a source, such as a file of parameters, which was written for AWS and may hold more than we need. */
+  readonly isFromSource?: true
+}
+
+/** A key is a parameter, an export, a dynamic reference, `Id` or `Id.Attribute`. `STACK:KEY` is for one stack alone. */
+export class SuppliedValues {
+  readonly #asked = new Set<string>()
+
+  constructor(private readonly values: ReadonlyMap<string, Supplied>) {}
+
+  get(key: string): Supplied | undefined {
+    if (this.values.has(key)) this.#asked.add(key)
+    return this.values.get(key)
+  }
+
+  inStack(stack: string, key: string): Supplied | undefined {
+    const [forStack, forAll] = [this.get(`${stack}:${key}`), this.get(key)]
+    return forStack ?? forAll
+  }
+
+  /** The keys that the user typed and nothing asked for, which may be misspelt. */
+  unused(): string[] {
+    return [...this.values].flatMap(([key, { isFromSource }]) => (isFromSource || this.#asked.has(key) ? [] : key))
+  }
+}

@@ -1,0 +1,171 @@
+// Reads sources into a set-up. It brings a YAML parser with it, so import it only when there is something to read.
+import * as E from 'fp-ts/lib/Either.js'
+import { existsSync, readdirSync } from 'node:fs'
+import { basename, dirname, join, resolve } from 'node:path'
+import type { AccountRegion } from '../../domain/event-sourcing/streams.js'
+import { startOf } from '../../domain/support/excerpt.js'
+import { assemble } from '../../domain/templates/assemble.js'
+import { readStacks } from '../../domain/templates/cloudformation/deployment.js'
+import type { StackSource } from '../../domain/templates/cloudformation/stack.js'
+import { at, entriesOf, fitted, itemsOf, textOf } from '../../domain/templates/node.js'
+import type { Reading } from '../../domain/templates/reading.js'
+import type { Notice, SetUp } from '../../domain/templates/set-up.js'
+import { SuppliedValues, type Supplied } from '../../domain/templates/supplied.js'
+import { unsetProblem } from '../settings/configured-secret.js'
+import { MANIFEST, stacksInAssembly } from './cloud-assembly.js'
+import { Files, isFolder, isTemplate, type SourceFile } from './files.js'
+
+/** A file or a folder. `stack` names the stack of a template, which otherwise has the name of its folder. */
+export type Source = string | { readonly path: string; readonly stack?: string }
+
+export interface ReadOptions {
+  /** The account and region of each stack that does not fix its own. */
+  readonly home: AccountRegion
+  /** Values for parameters, exports, dynamic references, `Id` and `Id.Attribute`. `STACK:KEY` is for one stack. */
+  readonly parameters?: Readonly<Record<string, string | number | boolean | { readonly fromEnv: string }>>
+  /** Where `fromEnv` looks. The default is the environment of this process. */
+  readonly env?: NodeJS.ProcessEnv
+}
+
+interface Context {
+  readonly files: Files
+  readonly home: AccountRegion
+  readonly isGiven: (folder: string) => boolean
+  /** The name that the user gave this source's stack. */
+  readonly stack: string | undefined
+}
+
+/** What one source holds. */
+interface Contents {
+  /** Templates, which are evaluated together because they share exports. */
+  readonly stacks?: readonly E.Either<Notice, StackSource>[]
+  /** Values for the other sources. Those that the user types come first. */
+  readonly values?: Iterable<readonly [string, string]>
+  /** Reads a source that is not a template, once the values of all the sources are known. */
+  readonly read?: (supplied: SuppliedValues) => Reading
+}
+
+interface SourceKind {
+  /** What the kind is called, in the message about a file of no kind. */
+  readonly name: string
+  readonly recognises: (source: SourceFile) => boolean
+  readonly contentsOf: (source: SourceFile, context: Context) => Contents
+}
+
+/** The folder's name, as a stack's may be spelled. `sam build` writes to a folder inside the project's. */
+const stackNameFor = (file: string): string => {
+  const folder = basename(dirname(resolve(file)).replace(/[/\\]\.aws-sam[/\\]build$/, ''))
+  return fitted(folder.match(/[A-Za-z0-9]+/g)?.join('-') ?? 'stack', 128)
+}
+
+/** The kinds of source, which are told apart by their content. */
+const SOURCE_KINDS: readonly SourceKind[] = [
+  {
+    name: 'a CloudFormation or SAM template',
+    recognises: isTemplate,
+    contentsOf(source, { files, home, stack }) {
+      const named = { name: stack ?? stackNameFor(source.file), isNameMadeUp: stack === undefined, home }
+      const template = files.template(source)
+      return { stacks: [E.isLeft(template) ? template : E.right({ ...named, template: template.right })] }
+    },
+  },
+  {
+    name: 'a CDK cloud assembly',
+    recognises: ({ documents }) => ['version', 'artifacts'].every((key) => entriesOf(documents[0]).has(key)),
+    contentsOf: (source, context) => ({ stacks: stacksInAssembly(source, context) }),
+  },
+  {
+    name: 'a list of ParameterKey and ParameterValue',
+    recognises: ({ documents: [list] }) =>
+      list?.kind === 'list' && list.items.every((each) => at(each, 'ParameterKey')),
+    contentsOf: ({ documents }) => ({
+      values: documents.flatMap(itemsOf).flatMap((each) => {
+        const [key, value] = [textOf(at(each, 'ParameterKey')), textOf(at(each, 'ParameterValue'))]
+        return key === undefined || value === undefined ? [] : [[key, value] as const]
+      }),
+    }),
+  },
+]
+
+/** Files that only another program can evaluate, and the command that makes a source of each. */
+const PROGRAMS: readonly [RegExp, string][] = [
+  [/\.tf(\.json)?$|\.tfplan$/, 'Run `terraform show -json`, with a saved plan or without, and give its output.'],
+  [/^cdk\.json$/, 'Run `cdk synth`, and give the folder cdk.out.'],
+  [
+    /^serverless\.(ya?ml|ts|js|json)$/,
+    'Run `serverless package`, and give .serverless/cloudformation-template-update-stack.json.',
+  ],
+]
+
+const needingProgram = (file: string, names: readonly string[]): Notice | undefined => {
+  const [, remedy] = PROGRAMS.find(([pattern]) => names.some((name) => pattern.test(name))) ?? []
+  return remedy === undefined
+    ? undefined
+    : { file, message: 'Only its own tool can evaluate it, and reading runs no program.', remedy }
+}
+
+const IN_FOLDER = [MANIFEST, 'template.yaml', 'template.yml', 'template.json']
+
+const fileAt = (path: string): E.Either<Notice, string> => {
+  if (!isFolder(path)) {
+    const notice = needingProgram(path, [basename(path)])
+    return notice ? E.left(notice) : E.right(path)
+  }
+  const file = IN_FOLDER.map((name) => join(path, name)).find((each) => existsSync(each))
+  if (file) return E.right(file)
+  const names = E.getOrElse((): string[] => [])(E.tryCatch(() => readdirSync(path), String))
+  const message = `The folder has none of ${IN_FOLDER.join(', ')}.`
+  return E.left(needingProgram(path, names) ?? { file: path, message, remedy: 'Give the file itself.' })
+}
+
+const contentsAt = (path: string, context: Context): E.Either<Notice, Contents> =>
+  E.flatMap(
+    E.flatMap(fileAt(path), (file) => context.files.open(file)),
+    (source) => {
+      const kind = SOURCE_KINDS.find(({ recognises }) => recognises(source))
+      if (kind) return E.right(kind.contentsOf(source, context))
+      const remedy = `Give one of these: ${SOURCE_KINDS.map(({ name }) => name).join('; ')}.`
+      return E.left({ file: source.file, message: 'It is not a source that can be read.', remedy })
+    },
+  )
+
+const rightsOf = <A>(results: readonly E.Either<Notice, A>[], errors: Notice[]): A[] =>
+  results.flatMap((result) => (E.isRight(result) ? [result.right] : (errors.push(result.left), [])))
+
+/** Returns the set-up that the sources make together, or every error in them. It reads local files and nothing else. */
+export const readSetUp = (sources: readonly Source[], options: ReadOptions): E.Either<Notice[], SetUp> => {
+  const { home, parameters = {}, env = process.env } = options
+  const given = sources.map((source) => (typeof source === 'string' ? { path: source } : source))
+  const errors: Notice[] = []
+  const file = given[0]?.path ?? ''
+  const typed = Object.entries(parameters).flatMap(([key, value]): [string, Supplied][] => {
+    const text = typeof value === 'object' ? env[value.fromEnv] || undefined : String(value)
+    if (text === undefined && typeof value === 'object')
+      errors.push({ file, message: `The value of ${key} ${unsetProblem(value.fromEnv)}.`, remedy: 'Set the variable.' })
+    return text === undefined ? [] : [[key, { text }]]
+  })
+  const { 'AWS::StackName': stackName, ...others } = Object.fromEntries(typed)
+
+  const files = new Files()
+  const isGiven = (folder: string) =>
+    given.some(({ path }) => [folder, join(folder, MANIFEST)].some((each) => resolve(each) === resolve(path)))
+  const contents = rightsOf(
+    given.map(({ path, stack = stackName?.text }) => contentsAt(path, { files, home, isGiven, stack })),
+    errors,
+  )
+  const fromSources = contents.flatMap(({ values = [] }) =>
+    [...values].map(([key, text]): [string, Supplied] => [key, { text, isFromSource: true }]),
+  )
+  const supplied = new SuppliedValues(new Map([...fromSources, ...Object.entries<Supplied>(others)]))
+  const stacks = rightsOf(
+    contents.flatMap((each) => each.stacks ?? []),
+    errors,
+  )
+  const readings = [readStacks(stacks, supplied), ...contents.flatMap(({ read }) => read?.(supplied) ?? [])]
+  const warnings = supplied.unused().map((key) => ({
+    file,
+    message: `No source needs a value for '${startOf(key, 128)}'.`,
+    remedy: 'Check its spelling.',
+  }))
+  return assemble([{ errors, warnings }, ...readings])
+}
