@@ -24,6 +24,8 @@ export type Capability =
   | 'subscription'
   /** This ledger records its deliveries, so it has a backlog, failures and a status, and can be paused. */
   | 'deliveries'
+  /** It has any number of subscriptions, each of which is a resource of its own. */
+  | 'targets'
   /** It may have a log. */
   | 'log'
 
@@ -75,7 +77,7 @@ export const RESOURCE_KINDS = {
     created: 'RuleCreated',
     deleted: 'RuleDeleted',
     operations: /Rule$|Targets$/,
-    capabilities: [],
+    capabilities: ['targets'],
   },
   // A target has no stream of its own. Its history is part of its rule's, and its id is its subscription's.
   'rule-target': {
@@ -134,5 +136,6 @@ export const hasCapability = (
   capability: Capability,
 ): boolean => definitionOf(kind).capabilities.includes(capability) && (!imported || KEPT_BY_IMPORT.includes(capability))
 
-export const kindsWith = (capability: Capability): ResourceKind[] =>
-  KINDS.filter((kind) => hasCapability({ kind }, capability))
+/** Lists the kinds that have any of those capabilities. */
+export const kindsWith = (...capabilities: Capability[]): ResourceKind[] =>
+  KINDS.filter((kind) => capabilities.some((capability) => hasCapability({ kind }, capability)))

@@ -14,12 +14,13 @@ export const dataInWords = (event: FoundEvent): string => {
 
 /** Formats an event as one line, so that the output can be counted and searched. */
 export const eventInWords = (event: FoundEvent): Line[] => {
-  const { eventId, time, sequenceNumber, group, verdict, metadata = {}, damage } = event
+  const { eventId, time, sequenceNumber, group, verdict, metadata = {}, missingBus, damage } = event
   return [
     [
       styled('cyan', eventId),
       styled('dim', `  ${time}  ${sequenceNumber}  `),
       ...(damage ? [styled('red', damage.problem), '  '] : []),
+      ...(missingBus ? [styled('red', `sent to ${missingBus}, which did not exist`), '  '] : []),
       ...(verdict ? [styled('bold', verdict), '  '] : []),
       ...(group === undefined ? [] : [`group ${group}  `]),
       dataInWords(event),

@@ -9,6 +9,7 @@ import { plural } from '../../../projections/queries/context/wording.js'
 import { damageLines, printEach, styled, type Line, type OutputOptions, type Styled } from '../terminal.js'
 import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion } from '../suggestion.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
 
 export interface ExplainOptions extends ReadOptions, OutputOptions, Omit<ExplainRequest, 'event'> {
   readonly all?: boolean
@@ -42,6 +43,9 @@ interface Rendering {
   readonly all: boolean
 }
 
+/** Only rules see the events of a classic bus. */
+const isRule = ({ answer }: Rendering): boolean => parseResourceArn(answer.event.busArn).kind === 'event-bus'
+
 const payloadText = ({ all }: Rendering, payload: ShownPayload): string => {
   const text = 'text' in payload ? payload.text : `(Base64) ${payload.base64}`
   const start = all ? text : startOf(text, TEXT_LENGTH_MAX)
@@ -54,7 +58,7 @@ const requestLines = (rendering: Rendering, { request, transformer, parameters }
   const body = request?.body === undefined ? undefined : rendering.answer.bodies[request.body]
   const { type, expression, reason } = transformer
   return [
-    `Transformer ${type}${expression ? ` ${expression}` : ''}. ${reason}`,
+    `${isRule(rendering) ? 'Input' : 'Transformer'} ${type}${expression ? ` ${expression}` : ''}. ${reason}`,
     ...(request ? [`> ${request.method} ${request.url}`] : []),
     ...(request?.headers ?? []).map(([name, value]) => `> ${name}: ${value}`),
     ...(parameters ? [`> ${payloadText(rendering, { text: JSON.stringify(parameters) })}`] : []),
@@ -105,9 +109,11 @@ const timelineLines = (rendering: Rendering, { timeline, reason }: SubscriberOut
   })
 }
 
-const heading = ({ name, verdict, deletedAt }: SubscriberOutcome) => [
+const heading = ({ kind, name, targetId, verdict, deletedAt }: SubscriberOutcome) => [
+  kind === 'subscriber' ? '' : `${kind} `,
   styled('bold', name),
-  deletedAt ? ' (deleted)  ' : '  ',
+  ...(targetId === undefined ? [] : [', target ', styled('bold', targetId)]),
+  deletedAt ? ` (${targetId === undefined ? 'deleted' : 'removed'})  ` : '  ',
   styled(COLOURS[verdict], verdict),
 ]
 
@@ -116,7 +122,9 @@ const inFull = (rendering: Rendering, outcome: SubscriberOutcome): Line[] => [
   heading(outcome),
   `  ${outcome.reason}`,
   ...(outcome.miss?.findings ?? []).filter((text) => !outcome.reason.includes(text)).map((text) => `  ${text}`),
-  ...(outcome.miss?.filters ?? []).map(({ scope, pattern }): Line => [styled('dim', `  ${scope} pattern: ${pattern}`)]),
+  ...(outcome.miss?.filters ?? []).map(({ scope, pattern }): Line => [
+    styled('dim', `  ${outcome.kind === 'subscriber' ? `${scope} pattern` : 'Pattern'}: ${pattern}`),
+  ]),
   '',
   ...timelineLines(rendering, outcome),
 ]
@@ -139,6 +147,8 @@ const subscriberLines = (rendering: Rendering): Line[] => {
 
 const eventLines = (rendering: Rendering): Line[] => {
   const { data, metadata, systemMetadata } = rendering.answer.event
+  if (isRule(rendering))
+    return ['', [styled('bold', 'The event, as patterns see it')], `  ${payloadText(rendering, data)}`]
   return [
     '',
     [styled('bold', 'The event, as filters see it')],
@@ -153,9 +163,10 @@ const forwardOf = ({ timeline }: SubscriberOutcome) => timeline.findLast((step) 
 /** Suggests next commands: for the event's other buses, and for the subscriber that most needs attention. */
 const nextCommands = ({ answer: { event, subscribers }, all }: Rendering): string[][] => {
   const [outcome] = subscribers
-  const hops = [event.forwarded, ...subscribers.slice(0, IN_FULL_MAX).map(forwardOf)].flatMap((hop) =>
-    hop ? [['explain', hop.eventId]] : [],
-  )
+  const hops = [
+    event.forwarded,
+    ...subscribers.flatMap((outcome) => forwardOf(outcome) ?? []).slice(0, PER_VERDICT_MAX),
+  ].flatMap((hop) => (hop ? [['explain', hop.eventId]] : []))
   if (!outcome) return hops
   const { verdict, reference, waits = [], deletedAt, imported } = outcome
   return [
@@ -164,7 +175,9 @@ const nextCommands = ({ answer: { event, subscribers }, all }: Rendering): strin
     ...waits.flatMap((wait) =>
       wait.for === 'resume' ? [['resume', reference]] : wait.eventId ? [['explain', wait.eventId]] : [],
     ),
-    ...(verdict === 'filtered-out' && !deletedAt ? [['what-if', reference, 'UPDATE.json']] : []),
+    ...(verdict === 'filtered-out' && !deletedAt
+      ? [['what-if', reference, outcome.kind === 'rule' ? 'PUT-RULE.json' : 'UPDATE.json']]
+      : []),
     ...(verdict === 'delivered' || imported ? [] : [['history', reference]]),
     ...(!all && subscribers.length > IN_FULL_MAX ? [['explain', event.id, '--subscriber', 'NAME']] : []),
   ]

@@ -106,6 +106,8 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
     directory: only(directory, {
       byId: (id) => visibleEntry(directory.byId(id))[0],
       named: (name) => directory.named(name).flatMap(visibleEntry),
+      byArn: (arn) => visibleEntry(directory.byArn(arn))[0],
+      rulesOf: (busId) => directory.rulesOf(busId).filter(isOwn),
       subscribersOf: (busId) => directory.subscribersOf(busId).filter(isOwn),
       all: () => directory.all().flatMap(visibleEntry),
     }),
@@ -119,10 +121,17 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
       byId: ofOwn(unscoped.eventSources.byId, undefined),
       all: () => unscoped.eventSources.all().filter(isOwn),
     }),
+    classicBuses: ownByArn(unscoped.classicBuses),
+    rules: ownByArn(unscoped.rules),
+    subscriptions: only(unscoped.subscriptions, {
+      byId: ofOwn(unscoped.subscriptions.byId, undefined),
+      all: () => unscoped.subscriptions.all().filter(isOwn),
+    }),
     connections: ownByArn(unscoped.connections),
     apiDestinations: ownByArn(unscoped.apiDestinations),
     deliveries: only(deliveries, {
       ...progress,
+      subscriberIds: () => deliveries.subscriberIds().filter(ownsId),
       progressIfAny: ofOwn(deliveries.progressIfAny, undefined),
       retryCountsOf: ofOwn(deliveries.retryCountsOf, {}),
       oldestRetriedOf: ofOwn(deliveries.oldestRetriedOf, undefined),

@@ -73,7 +73,9 @@ export const createRedactor = (unscoped: QueryContext, visibility: Visibility): 
   /** Only the account that forwarded an event may see the buses that it crossed, and only those that it knows of. */
   const withVisibleRoute = ({ forwarded, ...entry }: Entry): Entry => {
     if (!forwarded || !visibility.ownsArn(forwarded.subscriberArn)) return entry
-    const busArns = forwarded.busArns.filter((arn) => visibility.knowsOf(parseResourceArn(arn).id))
+    const busArns = forwarded.busArns.filter(
+      (arn) => visibility.ownsArn(arn) || visibility.knowsOf(parseResourceArn(arn).id),
+    )
     return { ...entry, forwarded: { ...forwarded, busArns } }
   }
 

@@ -5,18 +5,26 @@ import { parseArn, parseResourceArn } from '../../../domain/aws/arn.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { Projections } from '../../projections.js'
-import { KINDS, kindsWith, type ResourceKind } from '../../resources/kinds.js'
+import { KINDS, kindsWith, type ResourceKind, hasCapability } from '../../resources/kinds.js'
 import { iso } from './time.js'
+import { DEFAULT_BUS } from '../../../domain/aggregates/classic-bus/state.js'
 
 const SUGGESTIONS_MAX = 3
 const CANDIDATES_MAX = 20
 
-/** A subscriber's name is unique only on its bus, so in full it is `BUS/NAME`. */
+/** The kinds in one of these lists are named in the same places, so they compete for a name. */
+const BUSES = kindsWith('events')
+const SUBSCRIBERS = kindsWith('subscription', 'targets')
+
+/** A subscriber's or a rule's name is unique only on its bus, so in full it is `BUS/NAME`. */
 export const fullNameOf = ({ name, busArn }: { readonly name: string; readonly busArn?: string }): string =>
   busArn === undefined ? name : `${parseResourceArn(busArn).name}/${name}`
 
-export const busIdOf = (resource: ResourceEntry): string =>
-  resource.busArn === undefined ? resource.id : parseResourceArn(resource.busArn).id
+export const busIdOf = ({ id, busId = id }: ResourceEntry): string => busId
+
+/** Returns the resource whose stream records this one: a target's rule, or else the resource itself. */
+export const ownerOf = ({ directory }: Projections, resource: ResourceEntry): ResourceEntry =>
+  resource.ownerId === undefined ? resource : directory.byId(resource.ownerId)!
 
 export const isDeletedBy = ({ deletedMs = Infinity }: ResourceEntry, atMs: number): boolean => deletedMs <= atMs
 
@@ -26,8 +34,10 @@ export const isLive = ({ imported, deletedMs }: ResourceEntry): boolean => !impo
 export const existsAt = (resource: ResourceEntry, timeMs: number): boolean =>
   resource.createdMs <= timeMs && !isDeletedBy(resource, timeMs)
 
+/** A classic ARN means the last resource that had it. Any other holds an id. */
 export const resourceByArn = ({ directory }: Projections, arn: string): ResourceEntry | undefined => {
-  const resource = directory.byId(parseResourceArn(arn).id)
+  const { id } = parseResourceArn(arn)
+  const resource = id ? directory.byId(id) : directory.byArn(arn)
   return resource?.arn === arn ? resource : undefined
 }
 
@@ -52,8 +62,9 @@ export const didYouMean = (given: string, names: readonly string[]): string => {
   return near.length > 0 ? ` Did you mean ${near.join(', or ')}?` : ''
 }
 
-const hasName = (resource: ResourceEntry, given: string): boolean =>
-  [resource.arn, resource.name, fullNameOf(resource)].includes(given)
+/** A rule's target has no ARN of its own, and its rule's means the rule. */
+export const hasName = (resource: ResourceEntry, given: string): boolean =>
+  [resource.id, resource.name, fullNameOf(resource)].includes(given) || (given === resource.arn && !resource.ownerId)
 
 /** Resources that had one name in turn share this key. Those that can have a name at the same time do not. */
 const uniquenessKeyOf = (resource: ResourceEntry): string => {
@@ -66,18 +77,44 @@ const uniquenessKeyOf = (resource: ResourceEntry): string => {
 export const resourcesNamed = ({ directory }: Projections, given: string, one: ResourceEntry): ResourceEntry[] =>
   directory.named(one.name).filter((resource) => resource.kind === one.kind && hasName(resource, given))
 
-/** Returns what to call a resource in another query: its name, or its ARN if the name could mean another. */
+/** Returns a name that will never mean another resource: the ARN if that holds the id, and otherwise the id. */
+export const permanentNameOf = ({ arn, id }: ResourceEntry): string => (arn.endsWith(`/${id}`) ? arn : id)
+
+/** Returns what to call a resource in another query: its name, or if that could mean another, its ARN or its id. */
 export const referenceTo = (projections: Projections, resource: ResourceEntry): string => {
-  const namesakes = resourcesNamed(projections, fullNameOf(resource), resource)
-  const isPlain =
-    namesakes.at(-1)?.id === resource.id &&
-    namesakes.every((other) => uniquenessKeyOf(other) === uniquenessKeyOf(resource))
-  return isPlain ? fullNameOf(resource) : resource.arn
+  const name = fullNameOf(resource)
+  const kinds = [BUSES, SUBSCRIBERS].find((each) => each.includes(resource.kind)) ?? [resource.kind]
+  const rivals = mostExact(withName(projections, name), name).filter(({ kind }) => kinds.includes(kind))
+  if (
+    rivals.at(-1)?.id === resource.id &&
+    rivals.every((other) => uniquenessKeyOf(other) === uniquenessKeyOf(resource))
+  )
+    return name
+  return resourceByArn(projections, resource.arn)?.id === resource.id ? resource.arn : permanentNameOf(resource)
 }
 
-/** The last part of `BUS/NAME`, or the name in an ARN. */
+/** What follows the bus in `BUS/NAME`, or the name in an ARN. */
 export const nameIn = (given: string): string =>
   given.startsWith('arn:') ? parseResourceArn(given).name : given.slice(given.indexOf('/') + 1)
+
+const withName = ({ directory }: Projections, given: string): ResourceEntry[] =>
+  [...[...new Set([nameIn(given), given])].flatMap(directory.named), directory.byId(given) ?? []]
+    .flat()
+    .filter((resource) => hasName(resource, given))
+
+/** `A/B` may be the rule B on the bus A, or the target B of a rule A. The first is its full name, and so it wins. */
+const mostExact = (named: readonly ResourceEntry[], given: string): readonly ResourceEntry[] =>
+  given.includes('/') && named.some((resource) => fullNameOf(resource) === given)
+    ? named.filter((resource) => fullNameOf(resource) === given)
+    : named
+
+const whatIs = (kinds: readonly ResourceKind[]): string => {
+  if (kinds === KINDS) return 'resource'
+  if (kinds === BUSES) return 'bus'
+  return kinds === SUBSCRIBERS ? 'subscriber or rule' : kinds.join(' or ')
+}
+
+const NO_DEFAULT_BUS = 'The default bus has had no rule, event or change yet, so nothing is recorded of it.'
 
 interface Wanted {
   /** The default is every kind. */
@@ -89,10 +126,10 @@ interface Wanted {
 }
 
 /** Finds the resource that a name, `BUS/NAME` or an ARN means. A reused name means the last resource that had it. */
-export const resolve = ({ directory }: Projections, given: string, wanted: Wanted = {}): Result<ResourceEntry> => {
+export const resolve = (projections: Projections, given: string, wanted: Wanted = {}): Result<ResourceEntry> => {
   const { kinds = KINDS, atMs, where = () => true } = wanted
   const isWanted = (resource: ResourceEntry) => kinds.includes(resource.kind) && where(resource)
-  const matching = directory.named(nameIn(given)).filter((resource) => isWanted(resource) && hasName(resource, given))
+  const matching = mostExact(withName(projections, given).filter(isWanted), given)
   // By sharing a bus, another account must not make one's own names ambiguous.
   const isOwnName = matching.some(({ foreign, deletedMs }) => !foreign && deletedMs === undefined)
   const named = matching.filter(({ foreign }) => !(foreign && isOwnName))
@@ -105,27 +142,53 @@ export const resolve = ({ directory }: Projections, given: string, wanted: Wante
 
   const [only] = candidates
   if (only && candidates.length === 1) return E.right(only)
-  const what = kinds === KINDS ? 'resource' : kinds.join(' or ')
+  const what = whatIs(kinds)
   if (!only) {
-    const names = directory.all().filter(isWanted).map(fullNameOf)
+    if (given === DEFAULT_BUS && kinds.includes('classic-bus')) return refuse('ResourceNotFound', NO_DEFAULT_BUS)
+    const names = projections.directory.all().filter(isWanted).map(fullNameOf)
     return refuse('ResourceNotFound', `There has never been a ${what} '${given}'.${didYouMean(given, names)}`)
   }
   const lines = candidates
     .slice(0, CANDIDATES_MAX)
     .map(
       (resource) =>
-        `  ${resource.kind} ${fullNameOf(resource)}  ${resource.arn}${resource.deletedMs ? `  (deleted ${iso(resource.deletedMs)})` : ''}`,
+        `  ${resource.kind} ${fullNameOf(resource)}  ${resource.ownerId ? `${resource.id}  of ` : ''}${resource.arn}${resource.deletedMs ? `  (deleted ${iso(resource.deletedMs)})` : ''}`,
     )
   return refuse('InvalidInput', [`'${given}' could be more than one ${what}. Give one of these:`, ...lines].join('\n'))
 }
 
-/** Like `resolve`, for any kind of resource that has a subscription. With `busId`, it looks only on that bus. */
+/** Like `resolve`, for any kind of resource that bus events are published to. */
+export const resolveBus = (projections: Projections, given: string): Result<ResourceEntry> =>
+  resolve(projections, given, { kinds: BUSES })
+
+/** Like `resolve`, for a subscriber, a rule or a rule's target. With `busId`, it looks only on that bus. */
 export const resolveSubscriber = (projections: Projections, given: string, busId?: string): Result<ResourceEntry> =>
   resolve(projections, given, {
-    kinds: kindsWith('subscription'),
+    kinds: SUBSCRIBERS,
     where: (resource) => busId === undefined || busIdOf(resource) === busId,
   })
 
-/** Like `resolve`, for any kind of resource that bus events are published to. */
-export const resolveBus = (projections: Projections, given: string): Result<ResourceEntry> =>
-  resolve(projections, given, { kinds: kindsWith('events') })
+/** Targets that one call added are in order of name. */
+export const oldestFirst = (a: ResourceEntry, b: ResourceEntry): number =>
+  a.order - b.order || (a.name < b.name ? -1 : 1)
+
+/** Lists the subscriptions that a resource stands for: itself, or every target that it has had, oldest first. */
+export const subscriptionsOf = ({ directory }: Projections, resource: ResourceEntry): ResourceEntry[] =>
+  hasCapability(resource, 'targets')
+    ? directory
+        .subscribersOf(busIdOf(resource))
+        .filter(({ ownerId }) => ownerId === resource.id)
+        .sort(oldestFirst)
+    : [resource]
+
+/** Like `resolveSubscriber`, where only one subscription will do. A rule stands for its target if it has just one. */
+export const resolveSubscription = (projections: Projections, given: string): Result<ResourceEntry> =>
+  E.flatMap(resolveSubscriber(projections, given), (resource) => {
+    const all = subscriptionsOf(projections, resource)
+    const byName = new Map((all.some(isLive) ? all.filter(isLive) : all).map((each) => [each.name, each]))
+    const [only, ...others] = byName.values()
+    if (only && others.length === 0) return E.right(only)
+    const choices = [...byName.values()].map((each) => referenceTo(projections, each)).join(', ')
+    const problem = only ? `has several targets. Give one of these: ${choices}` : 'has never had a target'
+    return refuse('InvalidInput', `The rule ${fullNameOf(resource)} ${problem}.`)
+  })

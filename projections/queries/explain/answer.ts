@@ -14,6 +14,7 @@ import type { Outage } from '../history/outages.js'
 import type { ShownPayload } from '../context/payload.js'
 import type { NotSubscribedReason } from './why-not-matched.js'
 import type { Verdict } from './verdicts.js'
+import type { SubscriptionIdentity } from '../readers/subscriptions.js'
 
 export type Cause =
   | 'under-detail'
@@ -113,6 +114,7 @@ export interface Attempt {
   readonly deliveryType: DeliveryType
   readonly transformer: {
     readonly type: TransformConfig['transformer']['Type']
+    /** The JSONata expression, or a target's `Input`, `InputPath` or `InputTemplate`. */
     readonly expression?: string
     readonly filterVersion: number
     readonly reason: string
@@ -160,12 +162,14 @@ export type TimelineEntry = { readonly text: string; readonly caller?: Caller } 
 
 export type Step = { readonly time: string } & TimelineEntry
 
-/** What became of the event for one subscriber. */
-export interface SubscriberOutcome {
+/** What became of the event for one subscriber, one target of a rule, or a rule that has never had a target. */
+export interface SubscriberOutcome extends SubscriptionIdentity {
+  /** This and `arn` are the subscriber's or the rule's. */
   readonly name: string
   readonly arn: string
-  /** Its name, or its ARN if the name could mean another. */
+  /** Its name, or its ARN or id if the name could mean another. */
   readonly reference: string
+  /** It is empty for a rule that has never had a target. */
   readonly targetArn: string
   readonly deletedAt?: string
   readonly imported?: true
@@ -173,7 +177,7 @@ export interface SubscriberOutcome {
   readonly reason: string
   /** The filter version that the event was matched against, if it was. */
   readonly filterVersion?: number
-  readonly absence?: NotSubscribedReason | 'another-bus'
+  readonly absence?: NotSubscribedReason | 'another-bus' | 'no-targets'
   readonly miss?: Miss
   /** All that an open delivery waits for, the most pressing first. */
   readonly waits?: readonly Wait[]
@@ -199,7 +203,9 @@ export interface ExplainedEvent {
   readonly time: string
   readonly imported?: true
   readonly caller?: Caller
-  /** Set when a subscriber of another bus sent it. `eventId` is the event on the last of `busArns`. */
+  /** Set when it was sent to a classic bus of this name that did not exist. `bus` is then only where it is recorded. */
+  readonly missingBus?: string
+  /** Set when a subscriber or a rule of another bus sent it. `eventId` is the event on the last of `busArns`. */
   readonly forwarded?: Entry['forwarded']
   readonly data: ShownPayload
   /** An event from PutEvents has no metadata. */

@@ -15,6 +15,8 @@ import { plural, sentences, withFullStop } from '../context/wording.js'
 import type { Attempt, TimelineEntry } from './answer.js'
 import type { EventContext } from './event-context.js'
 import { versionAt, type SubscriptionContext } from './subscription-context.js'
+import { termsOf } from '../context/terms.js'
+import { failurePolicyOf } from '../../../domain/delivery/failure-policy.js'
 
 /** How a delivery was opened: by a live match, by a replay or by a redrive. */
 export interface Opening {
@@ -27,14 +29,26 @@ const transformerReason = (
   { filterVersion, isRedrive }: Opening,
   pinned: Subscription,
   inForce: Subscription,
-): string =>
-  sentences(
-    isRedrive
-      ? `It was redriven under filter version ${filterVersion}, which had this transformer.`
-      : `It was matched by filter version ${filterVersion}, which had this transformer.`,
-    !sameJson([pinned.transformer, pinned.parameters], [inForce.transformer, inForce.parameters]) &&
+): string => {
+  const hasChanged = !sameJson([pinned.transformer, pinned.parameters], [inForce.transformer, inForce.parameters])
+  if (!termsOf(pinned).hasFilterVersions)
+    return sentences(
+      `The target had this setting when the event was ${isRedrive ? 'redriven' : 'matched'}.`,
+      hasChanged && 'Its new input and parameters were for later matches only.',
+    )
+  return sentences(
+    `It was ${isRedrive ? 'redriven under' : 'matched by'} filter version ${filterVersion}, which had this transformer.`,
+    hasChanged &&
       `The transformer and parameters of version ${inForce.filterVersion} (${inForce.transformer.Type}) were for later matches only.`,
   )
+}
+
+const expressionOf = (transformer: Subscription['transformer']): string | undefined => {
+  if (!('ruleArn' in transformer)) return transformer.JsonataConfiguration?.Expression
+  if (transformer.Type === 'INPUT_TRANSFORMER') return transformer.InputTemplate
+  if (transformer.Type === 'INPUT_PATH') return transformer.InputPath
+  return transformer.Type === 'INPUT' ? transformer.Input : undefined
+}
 
 /** Finds the transformer that an attempt used. A filter version keeps the one that it had when it was superseded. */
 export const transformerOf = (subscriptionContext: SubscriptionContext, opening: Opening, revision: number) => {
@@ -46,10 +60,21 @@ export const transformerOf = (subscriptionContext: SubscriptionContext, opening:
   return { inForce, pinned, reason: transformerReason(opening, pinned, inForce) }
 }
 
+/** Returns the settings that governed a delivery's retries. A rule's delivery keeps those of its match. */
+export const settingsOf = (subscriptionContext: SubscriptionContext, opening: Opening, revision: number) => {
+  const { inForce, pinned } = transformerOf(subscriptionContext, opening, revision)
+  return failurePolicyOf(inForce).keepsSettings ? pinned : inForce
+}
+
+const UNANSWERED: readonly Attempt['code'][] = [
+  'EXECUTION_TIMEOUT',
+  'INVOCATION_DEPENDENCY_INTERNAL',
+  'TIMEOUT',
+  'UNKNOWN',
+]
+
 const isUnanswered = ({ request, status, code }: Pick<Attempt, 'status' | 'code'> & { request?: unknown }): boolean =>
-  request !== undefined &&
-  status === undefined &&
-  (code === 'EXECUTION_TIMEOUT' || code === 'INVOCATION_DEPENDENCY_INTERNAL')
+  request !== undefined && status === undefined && UNANSWERED.includes(code)
 
 const answerOf = ({ request, status, code, message, response, forward }: Attempt): string => {
   const detail = message && withFullStop(message)
@@ -132,7 +157,7 @@ export const attemptOf = (
     deliveryType,
     transformer: {
       type: transformer.Type,
-      expression: transformer.Type === 'JSONATA' ? transformer.JsonataConfiguration?.Expression : undefined,
+      expression: expressionOf(transformer),
       filterVersion,
       reason,
     },

@@ -4,7 +4,7 @@ import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { iso } from '../context/time.js'
 import { sentencesNotIn, by, plural, sentences } from '../context/wording.js'
 import type { Attempt } from './answer.js'
-import { attemptOf, outcomeOf, type Opening } from './attempts.js'
+import { attemptOf, outcomeOf, type Opening, settingsOf } from './attempts.js'
 import type { EventContext, DeliveryRecord } from './event-context.js'
 import { versionAt, type SubscriptionContext } from './subscription-context.js'
 import { interruptionsOf } from './interruptions.js'
@@ -17,6 +17,8 @@ import { attemptIn } from './wait-periods.js'
 import { waitSteps } from './wait-steps.js'
 import { waitsOf } from './waits.js'
 import { versionThatSet, type SubscriptionVersion } from '../readers/subscriptions.js'
+import { termsOf } from '../context/terms.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
 
 type Delivery = RecordedEvent<DeliveryEvent>
 
@@ -33,33 +35,35 @@ type LastAttempt = Attempt & { readonly made: Partial<FailedAttempt> }
 const ruledOutByTarget = (
   { ageMs = 0, retryAfter }: LastAttempt['made'],
   exhausted: Exhausted | undefined,
-  ageMaxMs: number,
+  subscription: Subscription,
 ) => {
   if (!retryAfter) return undefined
+  const ageMaxMs = 1000 * subscription.retryPolicy.MaxEventAgeInSeconds
   const header = `Retry-After: ${retryAfter.value}`
   if (retryAfter.waitMs < 0) return `the target asked for no retry, with ${header}`
   return exhausted === 'MaximumEventAgeInSeconds' && ageMs <= ageMaxMs && ageMs + retryAfter.waitMs > ageMaxMs
-    ? `the target's ${header} put the next attempt past the age limit (MaxEventAgeInSeconds ${ageMaxMs / 1000})`
+    ? `the target's ${header} put the next attempt past the age limit (${termsOf(subscription).age} ${ageMaxMs / 1000})`
     : undefined
 }
 
 const givenUp = (
   { end, exhausted, queueArn }: DeliveriesEnded,
-  { subscription }: SubscriptionVersion,
+  subscription: Subscription,
   last?: LastAttempt,
 ): string => {
   const { MaxRetryAttempts, MaxEventAgeInSeconds } = subscription.retryPolicy
+  const { retries, age, queue } = termsOf(subscription)
   const limit = {
-    MaximumRetryAttempts: `its retries ran out (MaxRetryAttempts ${MaxRetryAttempts})`,
-    MaximumEventAgeInSeconds: `${last ? 'another would have come too late' : 'the rate limit held it back for too long'} (MaxEventAgeInSeconds ${MaxEventAgeInSeconds})`,
+    MaximumRetryAttempts: `its retries ran out (${retries} ${MaxRetryAttempts})`,
+    MaximumEventAgeInSeconds: `${last ? 'another would have come too late' : 'the rate limit held it back for too long'} (${age} ${MaxEventAgeInSeconds})`,
   }
   const why =
-    (last && ruledOutByTarget(last.made, exhausted, 1000 * MaxEventAgeInSeconds)) ??
+    (last && ruledOutByTarget(last.made, exhausted, subscription)) ??
     (exhausted ? limit[exhausted] : 'such a failure is not retried')
   return sentences(
     `${end === 'dropped' ? 'Dropped' : 'Dead-lettered'} ${last ? `after ${plural(last.number, 'attempt')}` : 'with no attempt'}, because ${why}.`,
     last && `On the last attempt, ${outcomeOf(last)}`,
-    !queueArn && 'There was no on-failure destination.',
+    !queueArn && `There was no ${queue}.`,
   )
 }
 
@@ -67,6 +71,7 @@ const endInWords = (
   subscriptionContext: SubscriptionContext,
   recorded: Delivery,
   ended: DeliveriesEnded,
+  opening: Opening,
   last?: LastAttempt,
 ): string => {
   const version = versionDuring(subscriptionContext, recorded)
@@ -75,11 +80,11 @@ const endInWords = (
   switch (ended.end) {
     case 'dropped':
     case 'dead-lettered':
-      return givenUp(ended, version, last)
+      return givenUp(ended, settingsOf(subscriptionContext, opening, version.last.revision), last)
     case 'expired':
       return "It left the bus's retention period before it could be delivered."
     case 'abandoned':
-      return `Abandoned, because the subscriber was ${version.subscription.withdrawal ?? 'deleted'}${when(versionThatSet(subscriptionContext.versions, version, 'withdrawal'))}.`
+      return `Abandoned, because the ${termsOf(version.subscription).noun} was ${version.subscription.withdrawal ?? 'deleted'}${when(versionThatSet(subscriptionContext.versions, version, 'withdrawal'))}.`
     case 'skipped': {
       const resume = subscriptionContext.versions.findLast(
         ({ last, resumesAtLatest }) => last.revision <= version.last.revision && resumesAtLatest,
@@ -115,7 +120,7 @@ export const deliveryFinding = async (
       last = undefined
       outcome = isRedrive
         ? `Redriven${by(recorded)}.`
-        : `Matched by filter version ${filterVersion}${deliveryType === 'REPLAY' ? ', in a replay' : ''}.`
+        : `Matched by ${termsOf(subscriptionContext.latest.subscription).hasFilterVersions ? `filter version ${filterVersion}` : 'the rule'}${deliveryType === 'REPLAY' ? ', in a replay' : ''}.`
       steps.push([recorded, { type: isRedrive ? 'redriven' : 'matched', text: outcome, caller }])
     } else if ('attempts' in event) {
       const made = attemptIn(event, sequence)
@@ -129,14 +134,14 @@ export const deliveryFinding = async (
       steps.push([{ timeMs: made.startedMs, position }, attempt])
     } else if (event.type === 'DeliveriesEnded') {
       const { end, code, exhausted, queueArn } = event
-      outcome = endInWords(subscriptionContext, recorded, event, last)
+      outcome = endInWords(subscriptionContext, recorded, event, opening, last)
       steps.push([recorded, { type: 'ended', text: outcome, end, code, exhausted, queueArn }])
     }
   }
 
   const final = records.at(-1)!
   const end = isOpenAfter(final) ? undefined : final
-  const waits = end ? undefined : await waitsOf(eventContext, subscriptionContext)
+  const waits = end ? undefined : await waitsOf(eventContext, subscriptionContext, opening)
   const interruptions = interruptionsOf(eventContext, subscriptionContext, records)
   const maybeSent = interruptions.some(([, step]) => 'maybeSent' in step && step.maybeSent)
   const actedEarlier =

@@ -10,8 +10,8 @@ import { unverifiedAmong } from '../context/callers.js'
 import { isKnownFor } from '../readers/copies.js'
 import { withHashChecks, damageMember } from '../readers/damage.js'
 import type { QueryContext, Query } from '../context/query.js'
-import { locate, locateOn, type Located } from '../readers/locate.js'
-import { resourcesNamed, busIdOf, referenceTo, resolveSubscriber, resolveBus } from '../context/resolve-name.js'
+import type { Located } from '../readers/locate.js'
+import { busIdOf, referenceTo, resolveSubscriber, ownerOf, didYouMean, oldestFirst } from '../context/resolve-name.js'
 import { resourceName } from '../context/request-fields.js'
 import { isoIfAny } from '../context/time.js'
 import { plural, sentences } from '../context/wording.js'
@@ -19,12 +19,18 @@ import type { Explanation, SubscriberOutcome } from './answer.js'
 import { readEventContext, type EventContext } from './event-context.js'
 import { deliveryFinding } from './delivery.js'
 import { subscriptionContextOf, withCopiedRevisions, type SubscriptionContext } from './subscription-context.js'
-import { subscribedOrLast, namesakesOnBus } from './namesakes.js'
-import { noDeliveryFinding } from './no-delivery.js'
+import { subscribedOrLast, namesakesOnBus, subscriptionsOrRule } from './namesakes.js'
+import { noDeliveryFinding, notAddressedInWords } from './no-delivery.js'
 import { explainedEvent, notesOn } from './explained-event.js'
 import { inOrder, publishStep, type Finding } from './timeline.js'
 import { keptNotes } from './undelivered.js'
 import { VERDICTS, type Verdict } from './verdicts.js'
+import { findEvent } from './find.js'
+import { noTargetsFinding } from './no-targets.js'
+import { whyNotAddressed } from './why-not-matched.js'
+import { identityOf } from '../readers/subscriptions.js'
+import { hasCapability } from '../../resources/kinds.js'
+import { parseArn } from '../../../domain/aws/arn.js'
 
 export const ExplainRequest = structure(
   /** An event id or a sequence number. */
@@ -33,42 +39,40 @@ export const ExplainRequest = structure(
 )
 export type ExplainRequest = t.TypeOf<typeof ExplainRequest>
 
-/** A sequence number is looked for first on the bus that was named, or else on the subscriber's. */
-const find = async (context: QueryContext, { event, subscriber, bus }: ExplainRequest): Promise<Result<Located>> => {
-  const { projections } = context
-  const named = bus ?? subscriber
-  if (named === undefined) return locate(context, event)
-  const resolved = bus === undefined ? resolveSubscriber(projections, named) : resolveBus(projections, named)
-  if (E.isLeft(resolved)) return bus === undefined ? locate(context, event) : resolved
-  const likeliest = projections.directory.byId(busIdOf(resolved.right))
-  const located = await locate(context, event, likeliest ? [likeliest] : [])
-  if (E.isRight(located)) return located
-  if (bus === undefined) return locate(context, event)
-  return locateOn(context, event, resolved.right, resourcesNamed(projections, bus, resolved.right))
+/** Lists a bus's subscriptions and its rules that have none, but no rule that the event was not addressed to. */
+const subscribersOn = ({ projections: { directory } }: QueryContext, { bus, busEvent }: Located): ResourceEntry[] => {
+  const subscriptions = directory.subscribersOf(bus.id).sort(oldestFirst)
+  const owners = new Set(subscriptions.map(({ ownerId }) => ownerId))
+  const all = [...subscriptions, ...directory.rulesOf(bus.id).filter(({ id }) => !owners.has(id))]
+  // The rules that a replay left out are listed, since people expect a replay to reach them.
+  return all.filter(({ arn }) => [undefined, 'not-in-replay'].includes(whyNotAddressed(arn, busEvent)))
 }
 
-/** The search reads other events' records too. Their damage matters only if the event is not found. */
-const findPastDamage = async (unchecked: QueryContext, request: ExplainRequest): Promise<Result<Located>> => {
-  const { context, found: damageFound } = withHashChecks(unchecked, { givesUnreadable: true })
-  const found = await find(context, request)
-  if (E.isRight(found)) return found
-  return refuse(found.left.code, sentences(found.left.message, ...damageFound().map(({ summary }) => summary)))
-}
-
-const subscribersMeant = (context: QueryContext, { bus }: Located, given?: string): Result<ResourceEntry[]> => {
+const subscribersMeant = (context: QueryContext, located: Located, given?: string): Result<ResourceEntry[]> => {
   const { projections } = context
-  if (given === undefined) return E.right(projections.directory.subscribersOf(bus.id))
-  const own = resolveSubscriber(projections, given, bus.id)
+  if (given === undefined) return E.right(subscribersOn(context, located))
+  const own = resolveSubscriber(projections, given, located.bus.id)
   if (E.isRight(own)) return E.right(namesakesOnBus(projections, given, own.right))
-  return E.map((ofOtherBus: ResourceEntry) => [ofOtherBus])(resolveSubscriber(projections, given))
+  return E.map((other: ResourceEntry) => subscriptionsOrRule(projections, other))(resolveSubscriber(projections, given))
 }
 
-const findingOf = async (eventContext: EventContext, subscriptionContext: SubscriptionContext): Promise<Finding> => {
-  const { resource } = subscriptionContext
-  if (busIdOf(resource) !== eventContext.bus.id) {
-    const reason = `The subscriber is on ${resource.busArn}, but the event was published to ${eventContext.bus.arn}.`
-    return { verdict: 'not-subscribed', reason, absence: 'another-bus', steps: [] }
-  }
+const otherBusFinding = ({ bus, busEvent }: EventContext, resource: ResourceEntry): Finding => {
+  const finding = { verdict: 'not-subscribed', steps: [] } as const
+  if (busEvent.entry.missingBus !== undefined)
+    return { ...finding, reason: notAddressedInWords(busEvent), absence: 'missing-bus' }
+  // A classic bus that is created again has the same ARN.
+  const other = resource.busArn === bus.arn ? 'another bus that has had that name' : bus.arn
+  const reason = `The ${identityOf(resource).kind} is on ${resource.busArn}, but the event was published to ${other}.`
+  return { ...finding, reason, absence: 'another-bus' }
+}
+
+const findingOf = async (
+  eventContext: EventContext,
+  resource: ResourceEntry,
+  subscriptionContext: SubscriptionContext | undefined,
+): Promise<Finding> => {
+  if (busIdOf(resource) !== eventContext.bus.id) return otherBusFinding(eventContext, resource)
+  if (!subscriptionContext) return noTargetsFinding(eventContext, resource)
   const records = eventContext.deliveries.get(resource.id)
   return records
     ? deliveryFinding(eventContext, withCopiedRevisions(subscriptionContext, records), records)
@@ -76,15 +80,19 @@ const findingOf = async (eventContext: EventContext, subscriptionContext: Subscr
 }
 
 const subscriberOutcomeOf = async (eventContext: EventContext, resource: ResourceEntry): Promise<SubscriberOutcome> => {
-  const subscriptionContext = await subscriptionContextOf(eventContext.context, resource)
-  const { steps, ...finding } = await findingOf(eventContext, subscriptionContext)
-  const { name, arn, deletedMs, imported } = resource
+  const { context } = eventContext
+  const subscriptionContext = hasCapability(resource, 'subscription')
+    ? await subscriptionContextOf(context, resource)
+    : undefined
+  const { steps, ...finding } = await findingOf(eventContext, resource, subscriptionContext)
+  const { arn, deletedMs, imported } = resource
   return {
-    name,
+    name: ownerOf(context.projections, resource).name,
+    ...identityOf(resource),
     ...finding,
     arn,
-    reference: referenceTo(eventContext.context.projections, resource),
-    targetArn: subscriptionContext.latest.subscription.targetArn,
+    reference: referenceTo(context.projections, resource),
+    targetArn: subscriptionContext?.latest.subscription.targetArn ?? '',
     deletedAt: isoIfAny(deletedMs),
     imported,
     timeline: inOrder([publishStep(eventContext), ...steps]),
@@ -112,25 +120,59 @@ const OUTCOMES: Readonly<Record<Verdict, string>> = {
 
 const NAMED_MAX = 3
 
+/** Names each once. A rule is named alone if all of its targets that are shown have this verdict. */
+const namesOf = (alike: readonly SubscriberOutcome[], all: readonly SubscriberOutcome[]): string => {
+  const others = new Set(all.filter(({ verdict }) => verdict !== alike[0]?.verdict).map(({ arn }) => arn))
+  const byKey = new Map(
+    alike.map(({ name, arn, targetId }) =>
+      targetId !== undefined && others.has(arn) ? [`${arn} ${targetId}`, `${name}/${targetId}`] : [arn, name],
+    ),
+  )
+  const count = new Set(alike.map(({ arn }) => arn)).size
+  return count > NAMED_MAX ? plural(count, alike[0]!.kind) : [...byKey.values()].join(', ')
+}
+
+const missingBusSummary = (
+  { projections }: QueryContext,
+  { bus, busEvent: { entry } }: Located,
+  name: string,
+): string => {
+  const buses = projections.classicBuses.all().filter(({ arn }) => parseArn(arn).account === parseArn(bus.arn).account)
+  const here = buses.filter(({ arn }) => parseArn(arn).region === parseArn(bus.arn).region).map((each) => each.name)
+  const namesake = [...buses, ...projections.buses.all()].find((each) => each.name === name)
+  return sentences(
+    `Event ${entry.id} was sent to the bus ${name}, which did not exist in ${parseArn(bus.arn).region}.`,
+    'As on AWS, PutEvents succeeded and the event went nowhere.',
+    here.includes(name)
+      ? 'The bus has been created since.'
+      : namesake
+        ? `There is a bus ${namesake.arn}.`
+        : didYouMean(name, here).trim(),
+  )
+}
+
 const summaryOf = (
+  context: QueryContext,
   { bus, busEvent }: Located,
   groups: readonly (readonly [Verdict, SubscriberOutcome[]])[],
 ): string => {
+  const { missingBus } = busEvent.entry
+  if (missingBus !== undefined) return missingBusSummary(context, { bus, busEvent }, missingBus)
+  const all = groups.flatMap(([, alike]) => alike)
   const clauses = groups.map(([verdict, outcomes]) => {
-    const whom =
-      outcomes.length > NAMED_MAX ? plural(outcomes.length, 'subscriber') : outcomes.map(({ name }) => name).join(', ')
+    const whom = namesOf(outcomes, all)
     // What AWS did with it was not seen, and the filters may have been others then.
     const isDescribed = bus.imported && verdict === 'filtered-out'
     return `${isDescribed ? 'does not match the described filters of' : OUTCOMES[verdict]} ${whom}`
   })
-  const none = `reached ${bus.name}, ${bus.imported ? 'none of whose subscribers has been imported' : 'where you have never had a subscriber'}`
+  const none = `reached ${bus.name}, ${bus.imported ? 'none of whose subscribers has been imported' : `where you have never had a ${bus.kind === 'classic-bus' ? 'rule' : 'subscriber'}`}`
   return `Event ${busEvent.entry.id} ${clauses.length > 0 ? clauses.join('; ') : none}.`
 }
 
 export const explain: Query<ExplainRequest, Explanation> = {
   request: ExplainRequest,
   async ask(unchecked, request) {
-    const found = await findPastDamage(unchecked, request)
+    const found = await findEvent(unchecked, request)
     if (E.isLeft(found)) return found
     const { context, found: damageFound } = withHashChecks(unchecked)
     const { bus, busEvent } = found.right
@@ -151,14 +193,14 @@ export const explain: Query<ExplainRequest, Explanation> = {
       )
     for (const resource of explained)
       context.progress(all.push(await subscriberOutcomeOf(eventContext, resource)), explained.length)
-    const outcomes = request.subscriber === undefined ? all : subscribedOrLast(all, ({ verdict }) => verdict)
+    const outcomes = request.subscriber === undefined ? all : subscribedOrLast(all)
     outcomes.sort((a, b) => Number(isSuspect(b)) - Number(isSuspect(a)))
     const groups = VERDICTS.map(
       (verdict) => [verdict, outcomes.filter((outcome) => outcome.verdict === verdict)] as const,
     ).filter(([, alike]) => alike.length > 0)
     const event = await explainedEvent(eventContext)
     return E.right({
-      summary: summaryOf(found.right, groups),
+      summary: summaryOf(context, found.right, groups),
       ...damageMember(damageFound()),
       notes: [...keptNotes(eventContext), ...notesOn(event)],
       unverifiedCallers: unverifiedAmong([

@@ -32,6 +32,7 @@ export const explainedEvent = async ({ context, bus, busEvent, published }: Even
     time: iso(busEvent.ingestedMs),
     imported: bus.imported,
     caller: published.caller,
+    missingBus: entry.missingBus,
     forwarded: entry.forwarded,
     data: shown(busEvent.payload),
     metadata: subjectOf(busEvent, 'LIVE').metadata(),

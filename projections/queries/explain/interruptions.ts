@@ -14,9 +14,11 @@ type Delivery = RecordedEvent<DeliveryEvent>
 const MAYBE_SENT = 'The event may already have been sent.'
 
 /** Whether the subscriber was running at any time between that record and the interruption. */
-const couldSend = ({ inForce }: SubscriptionContext, before: Delivery, untilMs: number): boolean => {
+const couldSend = ({ inForce, latest }: SubscriptionContext, before: Delivery, untilMs: number): boolean => {
   const first = inForce.findLastIndex(({ recordRevision }) => recordRevision < before.revision)
-  return inForce.slice(Math.max(0, first)).some(({ state, timeMs = 0 }) => state === 'running' && timeMs <= untilMs)
+  return inForce
+    .slice(Math.max(0, first))
+    .some(({ state, timeMs = 0 }) => (state === 'running' || latest.subscription.drains) && timeMs <= untilMs)
 }
 
 const restarts = (

@@ -91,18 +91,24 @@ const hintFor = (unmet: UnmetCondition, scope: FilterScope, { entry }: BusEvent)
     : undefined
 }
 
-const failedCondition = (unmet: UnmetCondition, scope: FilterScope, busEvent: BusEvent): FailedCondition => {
+const failedCondition = (
+  unmet: UnmetCondition,
+  scope: FilterScope,
+  busEvent: BusEvent,
+  hasScopes: boolean,
+): FailedCondition => {
   const { condition } = unmet
   const { path } = condition
   const found = unmet.found.slice(0, FOUND_MAX).map(valueText)
   const actual =
     found.length === 0 ? 'is missing' : `is ${found.join(', ')}${unmet.found.length > FOUND_MAX ? ', …' : ''}`
+  const hint = hintFor(unmet, scope, busEvent)
   return {
     path,
     matchers: condition.matchers.map(matcherText),
     found,
-    text: `In ${scope}, ${pathText(path)} ${actual}, and the pattern wants ${listText(condition)}.`,
-    hint: hintFor(unmet, scope, busEvent),
+    text: `In ${hasScopes ? scope : 'the event'}, ${pathText(path)} ${actual}, and the pattern wants ${listText(condition)}.`,
+    hint: hasScopes || hint?.cause !== 'other-scope' ? hint : undefined,
   }
 }
 
@@ -133,12 +139,15 @@ const conflictIn = (filters: Filters): Hint | undefined =>
     ? hint('filters-conflict', 'These filters ask for different kinds of event, so nothing can pass them all.')
     : undefined
 
-/** Returns a function that says which filters a bus event fails, and why. It caches the parse and its answers. */
+/**
+ * Returns a function that says which filters a bus event fails, and why. It caches the parse and its answers. A rule
+ * has one pattern and no scopes, so without `hasScopes` the sentences name none.
+ */
 export const createFilterExplainer = (busEvent: BusEvent) => {
   const scopes: Partial<Record<DeliveryType, Scopes>> = {}
   const examined = new Map<string, FailedFilter[]>()
 
-  const explainFilters = (filters: Filters, deliveryType: DeliveryType): FailedFilter[] =>
+  const explainFilters = (filters: Filters, deliveryType: DeliveryType, hasScopes: boolean): FailedFilter[] =>
     filters.flatMap((filter) => {
       const { Scope: scope, Pattern: pattern } = filter
       const miss = findMismatch(filter, (scopes[deliveryType] ??= scopesOf(subjectOf(busEvent, deliveryType))))
@@ -146,24 +155,26 @@ export const createFilterExplainer = (busEvent: BusEvent) => {
       if (!miss.right) return []
       const { alternatives, lacksScope, unmet } = miss.right
       const never = lacksScope ? hint('scope-never-matches', NEVER[scope] ?? '') : undefined
-      const conditions = unmet.map((each) => failedCondition(each, scope, busEvent))
+      const conditions = unmet.map((each) => failedCondition(each, scope, busEvent, hasScopes))
       return { scope, pattern, alternatives, conditions, hint: conflictIn(filters) ?? never }
     })
 
-  return (filters: Filters, deliveryType: DeliveryType): FailedFilter[] => {
-    const key = JSON.stringify([deliveryType, filters])
+  return (filters: Filters, deliveryType: DeliveryType, hasScopes = true): FailedFilter[] => {
+    const key = JSON.stringify([deliveryType, hasScopes, filters])
     let failed = examined.get(key)
-    if (!failed) examined.set(key, (failed = explainFilters(filters, deliveryType)))
+    if (!failed) examined.set(key, (failed = explainFilters(filters, deliveryType, hasScopes)))
     return failed
   }
 }
 
-export const findingsOf = (failed: readonly FailedFilter[]): string[] => [
+export const findingsOf = (failed: readonly FailedFilter[], hasScopes = true): string[] => [
   ...new Set(
     failed.flatMap(({ scope, alternatives, conditions, hint }) => [
       ...(hint ? [hint.text] : []),
       ...conditions.map(({ text, hint }) => (hint ? `${text} ${hint.text}` : text)),
-      ...(alternatives > 1 ? [`That is the nearest of the ${scope} pattern's ${alternatives} alternatives.`] : []),
+      ...(alternatives > 1
+        ? [`That is the nearest of the ${hasScopes ? `${scope} ` : ''}pattern's ${alternatives} alternatives.`]
+        : []),
     ]),
   ),
 ]

@@ -10,10 +10,30 @@ import { changeSteps, type TimedEntry, type Finding } from './timeline.js'
 import { waitStepsBeforeMatch } from './wait-steps.js'
 import { waitsBeforeMatch } from './waits.js'
 import { versionThatSet, type SubscriptionVersion } from '../readers/subscriptions.js'
+import type { BusEvent } from '../../../domain/publishing/bus-event.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import { termsOf } from '../context/terms.js'
+import { sameJson } from '../../../domain/support/json/canonical.js'
 
-const absenceFinding = (subscriptionContext: SubscriptionContext, absence: NotSubscribedReason): Finding => {
+/** Says why an event that is only for certain rules was not for this one. */
+export const notAddressedInWords = ({ entry: { missingBus, scheduled, ruleArns = [] } }: BusEvent): string => {
+  if (missingBus !== undefined) return `The event was sent to the bus ${missingBus}, which did not exist.`
+  const rules = ruleArns.map((arn) => parseResourceArn(arn).name).join(', ')
+  return scheduled
+    ? `The event came from the schedule of ${rules}, and goes to that rule alone.`
+    : `The event came from a replay whose FilterArns name only ${rules}.`
+}
+
+/** `inForce` is the version that applied to the event, where the reason depends on one. */
+const absenceFinding = (
+  { busEvent, explainFilters }: EventContext,
+  subscriptionContext: SubscriptionContext,
+  absence: NotSubscribedReason,
+  inForce = subscriptionContext.latest,
+): Finding => {
   const { latest, versions, resource } = subscriptionContext
   const { replay } = latest.subscription
+  const { noun } = termsOf(latest.subscription)
   const createdMs = observationIn(latest.last)?.createdMs ?? resource.createdMs
   const withdrawal = versionThatSet(versions, latest, 'withdrawal')
   const withdrawn = `${latest.subscription.withdrawal}${by(withdrawal.last)} at ${iso(withdrawal.last.timeMs)}`
@@ -27,13 +47,36 @@ const absenceFinding = (subscriptionContext: SubscriptionContext, absence: NotSu
   switch (absence) {
     case 'created-later':
       return because(
-        `The subscriber was created at ${iso(createdMs)}, after the event was published, and starts at LATEST.`,
+        resource.ownerId
+          ? `The target was added to the rule at ${iso(createdMs)}, after the event was published.`
+          : `The subscriber was created at ${iso(createdMs)}, after the event was published, and starts at LATEST.`,
       )
+    case 'disabled': {
+      const cause = versionThatSet(versions, inForce, 'isMatching')
+      const [finding] = findingsOf(explainFilters(inForce.subscription.filters, 'LIVE', false), false)
+      const otherwise = passes({ version: inForce, deliveryType: 'LIVE' }, busEvent)
+        ? 'It would otherwise have matched, and a disabled rule keeps no backlog.'
+        : sentences('It would not have matched anyway.', finding)
+      // A target's versions begin when it was added, which may be after the rule was disabled.
+      const when = cause.creates ? '' : `${by(cause.last)} at ${iso(cause.last.timeMs)}`
+      return because(`The rule was disabled${when}, before the event was published. ${otherwise}`, cause)
+    }
+    case 'schedule-only':
+      return because(
+        `The rule had a schedule, ${inForce.subscription.schedule}, and no pattern, so no published event triggers it.`,
+        versionThatSet(versions, inForce, 'isScheduleOnly'),
+      )
+    case 'missing-bus':
+    case 'other-schedule':
+    case 'not-in-replay':
+      return { verdict: 'not-subscribed', reason: notAddressedInWords(busEvent), absence, steps: [] }
     case 'provisioning':
       return because('The subscriber was still waiting for private connectivity, and so matched nothing.')
     case 'deleted':
     case 'revoked':
-      return because(`The subscriber was ${withdrawn}, before the event was published.`, withdrawal)
+    case 'removed':
+    case 'replaced':
+      return because(`The ${noun} was ${withdrawn}, before the event was published.`, withdrawal)
     case 'before-replay':
       return because(`The event was published before the subscriber's replay starts, at ${iso(replay?.startMs ?? 0)}.`)
     case 'after-replay':
@@ -76,32 +119,40 @@ const missFinding = (
   const { busEvent, published, explainFilters } = eventContext
   const { version, deliveryType, timeMs } = test
   const { filterVersion } = version.subscription
-  const filters = explainFilters(version.subscription.filters, deliveryType)
-  const later = subscriptionContext.versions.filter(
-    ({ subscription }, index, all) =>
-      subscription.filterVersion > Math.max(filterVersion, all[index - 1]?.subscription.filterVersion ?? 0),
-  )
+  const { hasFilterVersions, rematch } = termsOf(version.subscription)
+  const filters = explainFilters(version.subscription.filters, deliveryType, hasFilterVersions)
+  // A rule's target also gets a new filter version when only its own settings change.
+  const changes = subscriptionContext.versions.filter(({ subscription }, index, all) => {
+    const before = all[index - 1]?.subscription
+    return before?.filterVersion !== subscription.filterVersion && !sameJson(before?.filters, subscription.filters)
+  })
+  const later = changes.filter(({ last }) => last.revision > version.last.revision)
+  const nameOf = ({ subscription, last }: SubscriptionVersion): string =>
+    hasFilterVersions ? `Version ${subscription.filterVersion}` : `The rule as it was put at ${iso(last.timeMs)}`
   const [next, newest] = [later[0], later.at(-1)]
   const latest = newest && {
     filterVersion: newest.subscription.filterVersion,
     matches: passes({ version: newest, deliveryType }, busEvent),
   }
-  const findings = findingsOf(filters)
+  const findings = findingsOf(filters, hasFilterVersions)
   if (filters.length === 0)
     findings.push('No match is recorded, yet the event passes those filters; "ledgerbus verify" checks the ledger.')
   const hadNotPropagated = next && deliveryType === 'LIVE' && next.last.position < published.position
   const propagation =
     hadNotPropagated &&
-    `Version ${next.subscription.filterVersion} had been accepted at ${iso(next.last.timeMs)}, but had yet to propagate.`
+    (hasFilterVersions
+      ? `${nameOf(next)} had been accepted at ${iso(next.last.timeMs)}, but had yet to propagate.`
+      : `${nameOf(next)} had yet to propagate.`)
   const today =
-    latest &&
-    (latest.matches
-      ? `Version ${latest.filterVersion} would match it, but an event is matched only once: a replay would deliver it.`
-      : `Version ${latest.filterVersion} would not match it either.`)
+    newest &&
+    (latest?.matches
+      ? `${nameOf(newest)} would match it, but an event is matched only once: ${rematch}.`
+      : `${nameOf(newest)} would not match it either.`)
 
-  const text = `Filter version ${filterVersion} did not match it${deliveryType === 'REPLAY' ? ', in a replay' : ''}.`
+  const tested = hasFilterVersions ? `Filter version ${filterVersion}` : "The rule's pattern"
+  const text = `${tested} did not match it${deliveryType === 'REPLAY' ? ', in a replay' : ''}.`
   const moment = timeMs === undefined ? published : { timeMs, position: version.last.position }
-  const origin = versionThatSet(subscriptionContext.versions, version, 'filterVersion')
+  const origin = changes.findLast(({ last }) => last.revision <= version.last.revision)!
   const shownChanges = new Set([origin, next ?? origin, newest ?? origin])
   return {
     verdict: 'filtered-out',
@@ -129,7 +180,8 @@ export const noDeliveryFinding = async (
     eventContext.busEvent,
     eventContext.readPosition,
   )
-  if (why.verdict === 'not-subscribed') return absenceFinding(subscriptionContext, why.absence)
+  if (why.verdict === 'not-subscribed')
+    return absenceFinding(eventContext, subscriptionContext, why.absence, why.version)
   if (why.verdict !== 'waiting')
     return subscriptionContext.resource.imported
       ? describedFinding(eventContext, subscriptionContext, why)

@@ -19,6 +19,8 @@ export interface SubscriptionContext {
   readonly progress?: SubscriptionProgress
   /** The sequence number of the first bus event that was published after the subscriber's creation. */
   readonly liveFromSequence: number
+  /** How far the owner's stream had got. */
+  readonly readRevision: number
 }
 
 export const subscriptionContextOf = async (
@@ -29,6 +31,7 @@ export const subscriptionContextOf = async (
   // The projections are read before the stream, so that the versions reach at least as far as they do.
   const progress = deliveries.progressIfAny(resource.id)
   const liveFromSequence = progress?.liveFromSequence ?? deliveries.pendingRevisionsOf(resource.id)[0]?.atSequence ?? 0
+  const readRevision = streams.headOf(resource.stream).revision
   const carried = streams.snapshotProgressOf(resource.id)
   const inForce: InForce[] = recordIndex.appliedTo(resource.id)
   if (carried)
@@ -37,7 +40,7 @@ export const subscriptionContextOf = async (
   const versions = await versionsUntil(subscriptionVersions(context, resource))
   const latest = versions.at(-1)
   if (!latest) throw new Error(`The stream ${resource.stream} is empty`)
-  return { resource, versions, latest, inForce, progress, liveFromSequence }
+  return { resource, versions, latest, inForce, progress, liveFromSequence, readRevision }
 }
 
 /** Adds the revisions that copied records name, since retention has dropped the records that applied them. */
@@ -61,13 +64,11 @@ export const withCopiedRevisions = (
 
 export const isOutdated = (
   { projections }: QueryContext,
-  { resource, latest, progress }: SubscriptionContext,
+  { resource, readRevision, progress }: SubscriptionContext,
 ): boolean =>
-  projections.streams.headOf(resource.stream).revision !== latest.last.revision ||
+  projections.streams.headOf(resource.stream).revision !== readRevision ||
   projections.deliveries.progressIfAny(resource.id)?.revision !== progress?.revision
 
-export const versionAt = ({ versions, resource }: SubscriptionContext, revision: number): SubscriptionVersion => {
-  const version = versions.findLast(({ last }) => last.revision <= revision)
-  if (!version) throw new Error(`The stream ${resource.stream} has no revision ${revision}`)
-  return version
-}
+/** A revision from before the subscription began gives its first version. */
+export const versionAt = ({ versions }: SubscriptionContext, revision: number): SubscriptionVersion =>
+  versions.findLast(({ last }) => last.revision <= revision) ?? versions[0]!

@@ -3,13 +3,14 @@ import { parseResourceArn } from '../../../domain/aws/arn.js'
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
-import { changeInWords, changesBetween, suppliedIn } from '../history/changes.js'
+import { changeInWords, changesBetween } from '../history/changes.js'
 import { iso } from '../context/time.js'
-import { by, sentences } from '../context/wording.js'
+import { by, sentences, phraseFor, type Phrases } from '../context/wording.js'
 import type { SubscriberOutcome, TimelineEntry, Step } from './answer.js'
 import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
 import type { SubscriptionVersion } from '../readers/subscriptions.js'
+import { termsOf } from '../context/terms.js'
 
 /** A point in a timeline. The position orders what happened within one millisecond. */
 export interface Moment {
@@ -25,7 +26,10 @@ export const isAfter = (a: Moment, b: Moment): boolean =>
 export type TimedEntry = readonly [Moment, TimelineEntry]
 
 /** The part of a subscriber's outcome that is derived from the ledger. Its steps are not yet sorted. */
-export type Finding = Omit<SubscriberOutcome, 'name' | 'arn' | 'reference' | 'targetArn' | 'timeline'> & {
+export type Finding = Omit<
+  SubscriberOutcome,
+  'kind' | 'targetId' | 'name' | 'arn' | 'reference' | 'targetArn' | 'timeline'
+> & {
   readonly steps: readonly TimedEntry[]
 }
 
@@ -38,14 +42,14 @@ export const inOrder = (entries: readonly TimedEntry[]): Step[] =>
 export const isBetween = (moment: Moment, start: Moment, end?: Moment): boolean =>
   isAfter(moment, start) && (!end || isAfter(end, moment))
 
-const arrivalOf = (
-  { entry: { forwarded } }: BusEvent,
-  busName: string,
-  published: RecordedEvent<DomainEvent>,
-): string =>
-  forwarded
-    ? `Forwarded to ${busName} by subscriber ${parseResourceArn(forwarded.subscriberArn).name}.`
-    : `Published to ${busName}${by(published)}.`
+const arrivalOf = ({ entry }: BusEvent, busName: string, published: RecordedEvent<DomainEvent>): string => {
+  const { forwarded, scheduled, ruleArns: [ruleArn = ''] = [], missingBus } = entry
+  if (scheduled) return `The schedule of ${parseResourceArn(ruleArn).name} fired.`
+  if (missingBus !== undefined) return `Sent${by(published)} to ${missingBus}, which did not exist.`
+  if (!forwarded) return `Published to ${busName}${by(published)}.`
+  const { kind, name } = parseResourceArn(forwarded.subscriberArn)
+  return `Forwarded to ${busName} by ${kind} ${name}.`
+}
 
 export const publishStep = ({ bus, busEvent, published }: EventContext): TimedEntry => [
   { timeMs: busEvent.ingestedMs, position: published.position },
@@ -54,32 +58,45 @@ export const publishStep = ({ bus, busEvent, published }: EventContext): TimedEn
     : { type: 'published', text: arrivalOf(busEvent, bus.name, published), caller: published.caller },
 ]
 
-const ACTIONS: Partial<Record<DomainEvent['type'], string>> = {
+const ACTIONS: Phrases = {
   SubscriberCreated: 'Created',
   SubscriberObserved: 'Its description was imported',
   SubscriberProvisioned: 'Provisioned',
   SubscriberStopped: 'Stopped',
-  SubscriberResumed: 'Resumed',
+  SubscriberResumed: ({ position }) => `Resumed${position === 'LATEST' ? ' at LATEST' : ''}`,
   SubscriberRevoked: 'Revoked',
   SubscriberDeleted: 'Deleted',
+  RuleStateChanged: ({ state }) => `The rule was ${state === 'DISABLED' ? 'disabled' : 'enabled'}`,
 }
 
-/** Makes the step for one version of a subscriber. A call that changed nothing has no step. */
+/** These are worth a step only if they changed something. */
+const UPDATES: Phrases = {
+  SubscriberUpdateAccepted: 'Updated',
+  RuleUpdateAccepted: 'The rule was updated',
+  RuleTargetsPut: 'The target was updated',
+}
+
+/** One call may add, update and replace targets, so its domain event does not say what it did to this one. */
+const targetActionIn = ({ creates, subscription: { owner, withdrawal } }: SubscriptionVersion): string | undefined =>
+  owner.targetId !== undefined && (creates || withdrawal) ? `The target was ${withdrawal ?? 'added'}` : undefined
+
+/** Makes the step for one version of a subscription. A call that changed nothing has no step. */
 export const changeSteps = (
   { resource, versions }: SubscriptionContext,
   version: SubscriptionVersion,
 ): TimedEntry[] => {
-  const { subscription, events, last, resumesAtLatest } = version
+  const { subscription, events, last } = version
   const before = versions[versions.indexOf(version) - 1]
-  const supplied = suppliedIn(events)
-  const changes = before && supplied.length > 0 ? changesBetween(before.fields(), version.fields(), supplied) : []
-  const action = events.map(({ type }) => ACTIONS[type]).find(Boolean)
+  const phraseIn = (phrases: Phrases) => events.map((event) => phraseFor(phrases, event)).find(Boolean)
+  const [action, update] = [targetActionIn(version) ?? phraseIn(ACTIONS), phraseIn(UPDATES)]
+  const changes = before && update ? changesBetween(before.fields(), version.fields(), events) : []
   if (!action && changes.length === 0) return []
-  const details = changes.filter(({ path }) => path !== 'State').map(changeInWords)
+  const details = changes.filter(({ path, silentReset }) => path !== 'State' || silentReset).map(changeInWords)
+  const isNewFilter = before && before.subscription.filterVersion !== subscription.filterVersion
   const text = sentences(
-    `${action ?? 'Updated'}${resumesAtLatest ? ' at LATEST' : ''}${by(last)}${details.length > 0 ? `: ${details.join('; ')}` : ''}.`,
-    before &&
-      before.subscription.filterVersion !== subscription.filterVersion &&
+    `${action ?? update}${by(last)}${details.length > 0 ? `: ${details.join('; ')}` : ''}.`,
+    isNewFilter &&
+      termsOf(subscription).hasFilterVersions &&
       `This starts filter version ${subscription.filterVersion}.`,
   )
   return [[last, { type: 'changed', text, arn: resource.arn, changes, caller: last.caller }]]

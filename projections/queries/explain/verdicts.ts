@@ -12,6 +12,7 @@ import { busIdOf } from '../context/resolve-name.js'
 import { readOne } from '../../ledger/read-stream.js'
 import { subscriptionContextOf, isOutdated } from './subscription-context.js'
 import { readPositionOf, nonDeliveryReasonOf } from './why-not-matched.js'
+import { hasCapability } from '../../resources/kinds.js'
 
 /** What can become of a bus event for one subscriber. The verdicts that most need attention come first. */
 export const VERDICTS = [
@@ -99,6 +100,9 @@ export const verdictsFor = async (
   subscriber: ResourceEntry,
 ): Promise<(busEvents: readonly BusEvent[]) => Promise<(Verdict | undefined)[]>> => {
   const busId = busIdOf(subscriber)
+  // This is a rule that has never had a target.
+  if (!hasCapability(subscriber, 'subscription'))
+    return (busEvents) => Promise.resolve(busEvents.map(() => 'not-subscribed'))
   let subscriptionContext = await subscriptionContextOf(context, subscriber)
 
   const summaryOf = ({ event }: Fact) => {

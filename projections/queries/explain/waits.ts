@@ -13,6 +13,8 @@ import { plural, sentences } from '../context/wording.js'
 import type { Wait } from './answer.js'
 import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
+import { settingsOf, type Opening } from './attempts.js'
+import { termsOf } from '../context/terms.js'
 
 /** An obstacle that is not listed here does not delay an event that the subscriber has already matched. */
 const WAITS_UNDER: Partial<Record<Obstacle['code'], Wait['for']>> = {
@@ -83,7 +85,8 @@ const turnWait = (eventContext: EventContext, { resource, latest }: Subscription
   if (destination && most >= destination.ratePerSecond) {
     const after = (turns: number) => iso(nowMs + Math.floor((1000 * turns) / destination.ratePerSecond))
     const until = after(fewest)
-    const sharing = others.length > 0 && `takes turns with ${plural(others.length, 'other subscriber')}`
+    const sharing =
+      others.length > 0 && `takes turns with ${plural(others.length, `other ${termsOf(latest.subscription).noun}`)}`
     const when =
       sharing && ahead < COUNTED_MAX ? `between about ${until} and ${after(most + 1)}` : `at about ${until} or later`
     const text = `It ${[queue, sharing].filter(Boolean).join(' and ')} at ${limit}, so its turn should come ${when}.`
@@ -129,6 +132,7 @@ const retryWait = (
 export const waitsOf = async (
   eventContext: EventContext,
   subscriptionContext: SubscriptionContext,
+  opening: Opening,
 ): Promise<Wait[]> => {
   const { projections, nowMs } = eventContext.context
   const { id } = subscriptionContext.resource
@@ -152,6 +156,7 @@ export const waitsOf = async (
   if (behindSequence !== undefined && forBatch.length === 0)
     waits.push(await groupWait(eventContext, subscriptionContext, behindSequence))
   waits.push(...target)
-  if (delivery.retry) waits.push(retryWait(eventContext, delivery.retry, subscriber.retryPolicy.MaxRetryAttempts))
+  const { retryPolicy } = settingsOf(subscriptionContext, opening, eligibility.progress.revision)
+  if (delivery.retry) waits.push(retryWait(eventContext, delivery.retry, retryPolicy.MaxRetryAttempts))
   return waits.length > 0 ? waits : [turnWait(eventContext, subscriptionContext)]
 }

@@ -1,9 +1,14 @@
 // The ledger records matches but not misses. Where no delivery was opened, this derives the reason from the version of
 // the subscription that applied.
-import { matchesFilters, type CompiledFilter } from '../../../domain/pattern/filter.js'
+import type { CompiledFilter } from '../../../domain/pattern/filter.js'
 import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
-import { compiledFiltersOf, type Subscription } from '../../../domain/delivery/subscription.js'
+import {
+  compiledFiltersOf,
+  type Subscription,
+  matchesSubscription,
+  isAddressedTo,
+} from '../../../domain/delivery/subscription.js'
 import type { QueryContext } from '../context/query.js'
 import { observationIn } from '../readers/versions.js'
 import { versionAt, type SubscriptionContext } from './subscription-context.js'
@@ -25,6 +30,13 @@ export type NotSubscribedReason =
   | 'provisioning'
   | 'deleted'
   | 'revoked'
+  | 'removed'
+  | 'replaced'
+  | 'disabled'
+  | 'missing-bus'
+  | 'schedule-only'
+  | 'other-schedule'
+  | 'not-in-replay'
   | 'before-replay'
   | 'after-replay'
   | 'replay-cut-short'
@@ -39,18 +51,26 @@ export interface FilterTest {
 }
 
 type NonDeliveryReason =
-  | { readonly verdict: 'not-subscribed'; readonly absence: NotSubscribedReason }
+  | {
+      readonly verdict: 'not-subscribed'
+      readonly absence: NotSubscribedReason
+      readonly version?: SubscriptionVersion
+    }
   | { readonly verdict: 'waiting'; readonly for: 'matching' | 'replay' }
   | ({ readonly verdict: 'filtered-out' | 'matched' } & FilterTest)
 
-const absent = (absence: NotSubscribedReason): NonDeliveryReason => ({ verdict: 'not-subscribed', absence })
+const absent = (absence: NotSubscribedReason, version?: SubscriptionVersion): NonDeliveryReason => ({
+  verdict: 'not-subscribed',
+  absence,
+  version,
+})
 
 const compiledFilters = new WeakMap<Subscription, readonly CompiledFilter[]>()
 
 export const passes = ({ version: { subscription }, deliveryType }: FilterTest, busEvent: BusEvent): boolean => {
   let filters = compiledFilters.get(subscription)
   if (!filters) compiledFilters.set(subscription, (filters = compiledFiltersOf(subscription)))
-  return matchesFilters(filters, subjectOf(busEvent, deliveryType))
+  return matchesSubscription(subscription, filters, busEvent.entry, subjectOf(busEvent, deliveryType))
 }
 
 /** Says whether a bus event is outside a subscription's range, whatever its filters. No update can change the range. */
@@ -62,6 +82,13 @@ const outOfRange = (
   if (!replay) return isEarlier ? absent('created-later') : undefined
   if (ingestedMs < (replay.startMs ?? 0)) return absent('before-replay')
   return ingestedMs > (replay.endMs ?? Infinity) ? absent('after-replay') : undefined
+}
+
+/** Says why a bus event is only for other rules than the one with that ARN, if it is. */
+export const whyNotAddressed = (arn: string, { entry }: BusEvent): NotSubscribedReason | undefined => {
+  if (isAddressedTo({ arn }, entry)) return undefined
+  if (entry.missingBus !== undefined) return 'missing-bus'
+  return entry.scheduled ? 'other-schedule' : 'not-in-replay'
 }
 
 const asDescribed = ({ latest: version }: SubscriptionContext, busEvent: BusEvent): NonDeliveryReason => {
@@ -77,16 +104,18 @@ const asDescribed = ({ latest: version }: SubscriptionContext, busEvent: BusEven
 
 const live = (
   subscriptionContext: SubscriptionContext,
-  { sequence }: BusEvent,
+  { sequence, entry }: BusEvent,
   readPosition: ReadPosition,
 ): NonDeliveryReason => {
   const applied = subscriptionContext.inForce.findLast(({ fromSequence }) => fromSequence <= sequence)
   const version = applied && versionAt(subscriptionContext, applied.revision)
   if (applied?.state === 'withdrawn') return absent(version?.subscription.withdrawal ?? 'deleted')
   if (!version || sequence >= readPosition.matchedBeforeSequence) return { verdict: 'waiting', for: 'matching' }
-  return !version.subscription.isMatching
-    ? absent('provisioning')
-    : { verdict: 'filtered-out', version, deliveryType: 'LIVE' }
+  const { subscription } = version
+  if (!subscription.isMatching) return absent(subscription.whenNotMatching, version)
+  return isAddressedTo(subscription, entry)
+    ? { verdict: 'filtered-out', version, deliveryType: 'LIVE' }
+    : absent('schedule-only', version)
 }
 
 const replayed = (
@@ -121,6 +150,8 @@ export const nonDeliveryReasonOf = (
   readPosition: ReadPosition,
 ): NonDeliveryReason => {
   if (subscriptionContext.resource.imported) return asDescribed(subscriptionContext, busEvent)
+  const elsewhere = whyNotAddressed(subscriptionContext.resource.arn, busEvent)
+  if (elsewhere) return absent(elsewhere)
   const isEarlier = busEvent.sequence < subscriptionContext.liveFromSequence
   return (
     outOfRange(subscriptionContext.latest.subscription, busEvent, isEarlier) ??

@@ -13,7 +13,7 @@ import { callerName } from '../context/callers.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { hasHistoryToMatch, untilMatched } from './backlog.js'
 import { backlogInWords } from './wording.js'
-import { fullNameOf, resolveSubscriber } from '../context/resolve-name.js'
+import { fullNameOf, resolveSubscription } from '../context/resolve-name.js'
 import { readBackwards, readOne, readStream, retainedIn } from '../../ledger/read-stream.js'
 import { resourceName } from '../context/request-fields.js'
 import { versionsUntil } from '../readers/versions.js'
@@ -109,7 +109,7 @@ const takesEffectAtOf = (context: QueryContext, call: SubscriptionVersion): stri
 export const outcome: Query<OutcomeRequest, Outcome> = {
   request: OutcomeRequest,
   async ask(context, { subscriber, requestId }) {
-    const found = resolveSubscriber(context.projections, subscriber)
+    const found = resolveSubscription(context.projections, subscriber)
     if (E.isLeft(found)) return found
     const name = fullNameOf(found.right)
     const versions = await currentVersionsOf(context, found.right)

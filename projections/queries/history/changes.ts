@@ -7,7 +7,7 @@ export interface FieldChange {
   readonly path: string
   readonly from?: unknown
   readonly to?: unknown
-  /** The request replaced this field's block without mentioning the field. */
+  /** The request replaced this field's block, rule or target without mentioning the field. */
   readonly silentReset?: true
 }
 
@@ -35,20 +35,34 @@ const isSilentReset = (path: string, before: Fields, after: Fields, supplied: re
   return !(after.has(path) && supplied.some((member) => member !== block && isWithin(path, member)))
 }
 
-/** Lists the fields that differ. If an update made the difference, `supplied` are the members of its request. */
-export const changesBetween = (before: Fields, after: Fields, supplied: readonly string[] = []): FieldChange[] =>
+const INPUT_SETTING = /^Input(Path|Transformer\..*)?$/
+
+/** PutTargets replaces a target whole. Choosing another input setting or another ARN gives up the old one's fields. */
+const isResetOfTarget = (path: string, before: Fields, after: Fields): boolean => {
+  const [, target, member = ''] = /^(Targets\[.*?\]\.)(.*)$/s.exec(path) ?? []
+  if (target === undefined || after.has(path)) return false
+  const isInput = (other: string) => other.startsWith(target) && INPUT_SETTING.test(other.slice(target.length))
+  if (isInput(path)) return ![...after.keys()].some(isInput)
+  return !/^\w+Parameters\./.test(member) || sameJson(before.get(`${target}Arn`), after.get(`${target}Arn`))
+}
+
+const resets = (event: DomainEvent, path: string, before: Fields, after: Fields): boolean => {
+  // PutRule replaces the rule whole, so whatever it changed and was not given is reset.
+  if (event.type === 'RuleUpdateAccepted') return !event.supplied.includes(path)
+  if (event.type === 'RuleTargetsPut') return isResetOfTarget(path, before, after)
+  return 'supplied' in event && isSilentReset(path, before, after, event.supplied)
+}
+
+/** Lists the fields that differ. If one call made the difference, `events` are its domain events. */
+export const changesBetween = (before: Fields, after: Fields, events: readonly DomainEvent[] = []): FieldChange[] =>
   [...new Set([...after.keys(), ...before.keys()])]
     .filter((path) => !sameJson(before.get(path), after.get(path)))
     .map((path) => ({
       path,
       ...(before.has(path) && { from: before.get(path)?.value }),
       ...(after.has(path) && { to: after.get(path)?.value }),
-      ...(isSilentReset(path, before, after, supplied) && { silentReset: true }),
+      ...(events.some((event) => resets(event, path, before, after)) && { silentReset: true }),
     }))
-
-/** The members of the request that made those domain events, if it was an update. */
-export const suppliedIn = (events: readonly DomainEvent[]): string[] =>
-  events.flatMap((event) => ('supplied' in event ? event.supplied : []))
 
 /** Text is left unquoted, so that a pattern reads as it was written. */
 export const valueInWords = (value: unknown): string => {

@@ -10,7 +10,7 @@ import type { Revocation } from '../context/query.js'
 import { fullNameOf } from '../context/resolve-name.js'
 import { iso } from '../context/time.js'
 import { plural, phraseFor, type Phrases } from '../context/wording.js'
-import { changesBetween, type FieldChange, suppliedIn } from './changes.js'
+import { changesBetween, type FieldChange } from './changes.js'
 import type { Fields } from './fields.js'
 import { titleOf } from './named.js'
 import { actorOf, type ResourceVersion } from '../readers/versions.js'
@@ -117,7 +117,7 @@ export const versionEntry = (
   version: ResourceVersion<Fields>,
 ): HistoryEntry => {
   const { state, last, events } = version
-  const changes = changesBetween(before ?? new Map(), state, suppliedIn(events))
+  const changes = changesBetween(before ?? new Map(), state, events)
   const filterVersion = events.find((event) => event.type === 'SubscriberFiltersChanged')?.version
   const resumePosition = events.find((event) => event.type === 'SubscriberResumed')?.position
   const what = titleOf(resource)

@@ -11,6 +11,10 @@ import { describeBus } from '../../resources/responses/bus.js'
 import { describeConnection } from '../../resources/connections.js'
 import { describeEventSource } from '../../resources/responses/event-source.js'
 import { describeSubscriber } from '../../resources/responses/subscriber.js'
+import type { Rule } from '../../../domain/aggregates/rule/state.js'
+import type { ClassicBus } from '../../../domain/aggregates/classic-bus/state.js'
+import { describeRule } from '../../resources/rules.js'
+import { describeClassicBus } from '../../resources/classic-buses.js'
 
 interface Field {
   readonly value: unknown
@@ -62,6 +66,19 @@ export const subscriberFields = (subscriber: Subscriber): Fields =>
     ),
     Tags: subscriber.tags,
   })
+
+export const classicBusFields = (bus: ClassicBus): Fields =>
+  fieldsOf({ ...describeClassicBus(bus), RetentionDays: bus.retentionDays, Tags: bus.tags })
+
+/** Targets are keyed by `Id`. With a `targetId`, it gives only the fields that concern that target. */
+export const ruleFields = (rule: Rule, targetId?: string): Fields => {
+  const targets = rule.targets.map(({ target }) => target).filter(({ Id }) => Id === (targetId ?? Id))
+  return fieldsOf({
+    ...describeRule(rule),
+    ...Object.fromEntries(targets.map(({ Id, ...target }) => [`Targets[${Id}]`, target])),
+    Tags: targetId === undefined ? rule.tags : undefined,
+  })
+}
 
 export const eventSourceFields = (source: EventSource): Fields => {
   const fields = fieldsOf({ ...describeEventSource(source, ''), Tags: source.tags })

@@ -23,12 +23,15 @@ import {
   observationIn,
 } from '../readers/versions.js'
 import { versionThatSet, type SubscriptionVersion } from '../readers/subscriptions.js'
+import { termsOf } from '../context/terms.js'
 
 export interface Obstacle {
   readonly code:
     | 'revoked'
     | 'stopped'
     | 'provisioning'
+    | 'disabled'
+    | 'no-targets'
     | 'replay-ended'
     | 'no-destination'
     | 'no-connection'
@@ -142,7 +145,7 @@ export const destinationObstacles = async (
 /** The ledger has no settings, so routes and the targets that they rule out are known only for now. */
 const targetObstacles = async (
   context: QueryContext,
-  { arn, targetArn }: Subscription,
+  { arn, targetArn, owner }: Subscription,
   atMs: number,
 ): Promise<Obstacle[]> => {
   const deliverySettings = atMs >= context.nowMs ? context.deliverySettings : undefined
@@ -156,7 +159,7 @@ const targetObstacles = async (
   const { versions, state: destination } = await referredTo(context, targetArn, destinationVersions, atMs)
   if (destination)
     return [...(await sendingObstacles(context, destination, atMs)), ...unreachable(destination.endpoint)]
-  const remedy = "A subscriber's target cannot be changed, so make a new subscriber."
+  const remedy = termsOf({ owner }).retarget
   return [{ code: 'no-destination', ...absence('api-destination', targetArn, versions), remedy }]
 }
 
@@ -184,6 +187,13 @@ const withRemedy = (
   return { ...stop, remedy: `Resume it before its events expire, ${period} after they were published or redriven.` }
 }
 
+/** Says who disabled a rule, if that is among the `versions` of the rule or of one of its targets. */
+export const disabledObstacle = (versions: readonly ResourceVersion<unknown>[]): Obstacle => {
+  const cause = lastWith(versions, 'RuleStateChanged', 'RuleCreated')
+  const message = `The rule ${cause ? `was disabled ${doneBy(cause)}` : 'is disabled'}. It matches nothing, and keeps no backlog.`
+  return { code: 'disabled', message, remedy: 'Enable it with EnableRule.', ...originOf(cause) }
+}
+
 /** Lists the obstacles that a subscription shares with every other that has its target. */
 export const sharedObstacles = async (context: QueryContext, subscription: Subscription, atMs: number) => [
   ...(await targetObstacles(context, subscription, atMs)),
@@ -198,7 +208,7 @@ export const subscriptionObstacles = async (
   appliedRevision = Infinity,
 ): Promise<Obstacle[]> => {
   const inForce = versions.findLast(({ last }) => last.revision <= appliedRevision) ?? versions.at(-1)!
-  const { withdrawal, isPaused, isMatching, replay: { endMs = Infinity } = {} } = inForce.subscription
+  const { withdrawal, isPaused, isMatching, whenNotMatching, replay: { endMs = Infinity } = {} } = inForce.subscription
   const isImported = observationIn(inForce.last) !== undefined
   if (withdrawal === 'revoked') {
     const revocation = versionThatSet(versions, inForce, 'withdrawal')
@@ -208,7 +218,10 @@ export const subscriptionObstacles = async (
 
   const stop = isPaused && stopObstacle(versionThatSet(versions, inForce, 'isPaused'))
   const obstacles = stop ? [isImported ? stop : withRemedy(context, versions, stop)] : []
-  if (!isMatching) obstacles.push({ code: 'provisioning', message: 'Its private connectivity is not active yet.' })
+  if (!isMatching && whenNotMatching === 'provisioning')
+    obstacles.push({ code: 'provisioning', message: 'Its private connectivity is not active yet.' })
+  else if (!isMatching && !withdrawal)
+    obstacles.push(disabledObstacle(versions.slice(0, versions.indexOf(inForce) + 1)))
   if (endMs < atMs)
     obstacles.push({ code: 'replay-ended', message: `It takes no event published after its EndPoint, ${iso(endMs)}.` })
   return isImported ? obstacles : [...obstacles, ...(await sharedObstacles(context, inForce.subscription, atMs))]

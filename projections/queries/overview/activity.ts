@@ -7,7 +7,7 @@ import { streams } from '../../../domain/event-sourcing/streams.js'
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../domain/support/time.js'
 import { hasCapability } from '../../resources/kinds.js'
 import type { QueryContext, Query } from '../context/query.js'
-import { busIdOf, fullNameOf, resolveSubscriber } from '../context/resolve-name.js'
+import { busIdOf, fullNameOf, resolveSubscription } from '../context/resolve-name.js'
 import { periodOf } from '../context/period.js'
 import { moment, resourceName } from '../context/request-fields.js'
 import { iso, pastTimeOf } from '../context/time.js'
@@ -51,7 +51,7 @@ const stepFor = (spanMs: number): number =>
 const activityOf = (context: QueryContext, request: ActivityRequest): Result<Activity> => {
   const period = periodOf(request, context.nowMs)
   if (E.isLeft(period)) return period
-  const found = resolveSubscriber(context.projections, request.subscriber)
+  const found = resolveSubscription(context.projections, request.subscriber)
   if (E.isLeft(found)) return found
   const [asked, resource] = [period.right, found.right]
   if (!hasCapability(resource, 'deliveries'))

@@ -19,7 +19,7 @@ import { iso } from '../context/time.js'
 import { redrivableFromMs } from '../undelivered/choosing.js'
 import { lossesOf, undeliveredOf } from '../undelivered/summary.js'
 import { flowIn, flowOf, settledMsOf, type Flow } from './flow.js'
-import { currentSubscription, currentSubscriptions } from '../readers/subscriptions.js'
+import { currentSubscription, currentSubscriptions, type OwnedSubscription } from '../readers/subscriptions.js'
 
 const PAGE = 2000
 const GROUPS_MAX = 50
@@ -54,7 +54,7 @@ export interface FailureGroup {
   /** Why they are `gone`, in the overview's words. */
   readonly message?: string
   /** Set if nothing can be sent to the subscriber again. */
-  readonly withdrawn?: 'deleted' | 'revoked'
+  readonly withdrawn?: OwnedSubscription['withdrawal']
 }
 
 export interface Failures {

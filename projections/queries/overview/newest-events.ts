@@ -8,7 +8,7 @@ import { busEventsIn, busEventsStreamOf, revisionsIn } from '../readers/bus-even
 import { storedIn, withKeptEvents } from '../readers/copies.js'
 import type { HashChecks, Damage } from '../readers/damage.js'
 import type { QueryContext, Search } from '../context/query.js'
-import { resolveSubscriber } from '../context/resolve-name.js'
+import { resolveSubscriber, subscriptionsOf } from '../context/resolve-name.js'
 import { readBackwards } from '../../ledger/read-stream.js'
 import { count, resourceName } from '../context/request-fields.js'
 import type { FoundEvent } from '../search/events.js'
@@ -77,13 +77,18 @@ const settledOf = ({ projections }: QueryContext, { bus }: Plan, given: string |
   if (given === undefined || bus.imported) return { unsettled: next, generation: String(cutBefore) }
 
   const found = resolveSubscriber(projections, given, bus.id)
-  const id = E.isRight(found) ? found.right.id : ''
-  const progress = deliveries.progressIfAny(id)
-  const [oldest] = progress?.open ? deliveries.backlogOf(id).oldest(1) : []
-  const replayed = progress && isMatchingReplay(progress) ? progress.replayedBeforeSequence : Infinity
+  const states = (E.isRight(found) ? subscriptionsOf(projections, found.right) : []).map(({ id }) => {
+    const progress = deliveries.progressIfAny(id)
+    const [oldest] = progress?.open ? deliveries.backlogOf(id).oldest(1) : []
+    const replayed = progress && isMatchingReplay(progress) ? progress.replayedBeforeSequence : Infinity
+    return { from: Math.min(oldest?.sequence ?? Infinity, replayed), key: [id, progress?.revision, progress?.redriven] }
+  })
   return {
-    unsettled: Math.min(next, deliveries.matchedBeforeSequence(bus.id), oldest?.sequence ?? Infinity, replayed),
-    generation: [cutBefore, id, progress?.revision, progress?.redriven].join(' '),
+    unsettled: states.reduce(
+      (first, { from }) => Math.min(first, from),
+      Math.min(next, deliveries.matchedBeforeSequence(bus.id)),
+    ),
+    generation: [cutBefore, ...states.flatMap(({ key }) => key)].join(' '),
   }
 }
 

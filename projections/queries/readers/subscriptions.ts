@@ -14,8 +14,11 @@ import {
 import type { Projections } from '../../projections.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext } from '../context/query.js'
-import { subscriberFields, type Fields } from '../history/fields.js'
+import { subscriberFields, type Fields, ruleFields } from '../history/fields.js'
 import { fold, type Evolve, type ResourceVersion } from './versions.js'
+import { evolve as evolveRule, type Rule } from '../../../domain/aggregates/rule/state.js'
+import { ruleSource } from '../../../domain/aggregates/rule/subscriptions.js'
+import type { ResourceKind } from '../../resources/kinds.js'
 
 /** What an owner knows of a subscription, and delivery does not need to. */
 interface Condition {
@@ -24,7 +27,10 @@ interface Condition {
   /** Somebody has stopped it. */
   readonly isPaused: boolean
   /** How it came to be withdrawn. */
-  readonly withdrawal?: 'deleted' | 'revoked'
+  readonly withdrawal?: 'deleted' | 'revoked' | 'removed' | 'replaced'
+  /** Why it takes no events, when it is not matching. */
+  readonly whenNotMatching: 'provisioning' | 'disabled'
+  readonly schedule?: string
   readonly logging?: LogConfiguration
 }
 
@@ -33,7 +39,7 @@ export type OwnedSubscription = Subscription & Condition
 interface Owner<State> {
   readonly source: SubscriptionSource<State, DomainEvent>
   evolve(...step: Parameters<Evolve<State>>): State | undefined
-  byId(projections: Projections, id: string): State | undefined
+  current(projections: Projections, resource: ResourceEntry): State | undefined
   all(projections: Projections): readonly State[]
   conditionOf(state: State, subscription: Subscription): Condition
   fieldsOf(state: State, subscription: Subscription): Fields
@@ -51,18 +57,34 @@ const subscriber: Owner<Subscriber> = {
     if (isIn('subscriber', recorded)) return evolveSubscriber(state, recorded.event, recorded.timeMs)
     return isIn('observed', recorded) ? observedSubscriber(recorded.event, recorded.timeMs) : undefined
   },
-  byId: ({ subscribers }, id) => subscribers.byId(id),
+  current: ({ subscribers }, { id }) => subscribers.byId(id),
   all: ({ subscribers }) => subscribers.all(),
   conditionOf: ({ state, revoked, deleted, logging }) => ({
     status: revoked ? 'REVOKED' : state,
     isPaused: state === 'STOPPED',
     withdrawal: revoked ? 'revoked' : deleted ? 'deleted' : undefined,
+    whenNotMatching: 'provisioning',
     logging,
   }),
   fieldsOf: subscriberFields,
 }
 
-const OWNERS: Readonly<Record<string, Owner<unknown>>> = { subscriber }
+const rule: Owner<Rule> = {
+  source: ruleSource,
+  evolve: (state, recorded) =>
+    isIn('rule', recorded) ? evolveRule(state, recorded.event, recorded.timeMs) : undefined,
+  current: ({ rules }, { arn }) => rules.byArn(arn),
+  all: ({ rules }) => rules.all(),
+  conditionOf({ state, schedule, targets }, subscription) {
+    const isReplaced = targets.some(({ target }) => target.Id === subscription.owner.targetId)
+    const withdrawal = subscription.state === 'withdrawn' ? (isReplaced ? 'replaced' : 'removed') : undefined
+    return { status: state, isPaused: false, withdrawal, whenNotMatching: 'disabled', schedule }
+  },
+  fieldsOf: (state, { owner }) => ruleFields(state, owner.targetId),
+}
+
+/** The keys are the kinds of resource that are one subscription each. */
+const OWNERS: Readonly<Partial<Record<ResourceKind, Owner<unknown>>>> = { subscriber, 'rule-target': rule }
 
 const owned = <State>(owner: Owner<State>, state: State, subscription: Subscription): OwnedSubscription => ({
   ...subscription,
@@ -70,16 +92,33 @@ const owned = <State>(owner: Owner<State>, state: State, subscription: Subscript
 })
 
 const subscriptionsIn = <State>(owner: Owner<State>, state: State): OwnedSubscription[] =>
-  owner.source.subscriptionsOf(state).map((subscription) => owned(owner, state, subscription))
+  owner.source
+    .subscriptionsOf(state)
+    .filter(({ drains }) => !drains)
+    .map((subscription) => owned(owner, state, subscription))
 
-/** Returns `undefined` if the subscription no longer exists, or runs on AWS. */
-export const currentSubscription = (projections: Projections, { kind, id }: ResourceEntry) => {
-  const state = OWNERS[kind]?.byId(projections, id)
-  return state ? subscriptionsIn(OWNERS[kind]!, state).find((each) => each.id === id) : undefined
+export const ruleSubscriptions = (state: Rule): OwnedSubscription[] => subscriptionsIn(rule, state)
+
+/** A removed target is no longer its rule's, but it counts until its deliveries have ended. */
+const draining = ({ deliveries }: Projections, id: string): OwnedSubscription | undefined => {
+  const last = deliveries.pendingRevisionsOf(id).at(-1)?.subscription ?? deliveries.appliedSubscription(id)
+  return last?.drains && deliveries.progressIfAny(id)?.open
+    ? { ...last, status: 'REMOVED', isPaused: false, withdrawal: 'removed', whenNotMatching: 'disabled' }
+    : undefined
 }
 
-export const currentSubscriptions = (projections: Projections): OwnedSubscription[] =>
-  Object.values(OWNERS).flatMap((owner) => owner.all(projections).flatMap((state) => subscriptionsIn(owner, state)))
+/** Returns `undefined` if the subscription no longer exists, or runs on AWS. */
+export const currentSubscription = (projections: Projections, resource: ResourceEntry) => {
+  const owner = OWNERS[resource.kind]
+  const state = owner?.current(projections, resource)
+  const own = owner && state ? subscriptionsIn(owner, state) : []
+  return own.find(({ id }) => id === resource.id) ?? draining(projections, resource.id)
+}
+
+export const currentSubscriptions = (projections: Projections): OwnedSubscription[] => [
+  ...Object.values(OWNERS).flatMap((owner) => owner.all(projections).flatMap((state) => subscriptionsIn(owner, state))),
+  ...projections.deliveries.subscriberIds().flatMap((id) => draining(projections, id) ?? []),
+]
 
 /** A subscription as one call left it. `state` is its owner. */
 export interface SubscriptionVersion<State = unknown>
@@ -124,3 +163,11 @@ export const versionThatSet = (
   const upTo = versions.slice(0, versions.indexOf(version) + 1)
   return upTo[upTo.findLastIndex(({ subscription }) => subscription[aspect] !== version.subscription[aspect]) + 1]!
 }
+
+/** Says in an answer what kind of subscription a resource is. */
+export const identityOf = ({ kind, targetId }: ResourceEntry): SubscriptionIdentity => ({
+  kind: (kind === 'rule-target' ? 'rule' : kind) as SubscriptionIdentity['kind'],
+  targetId,
+})
+
+export type SubscriptionIdentity = Subscription['owner']

@@ -1,6 +1,7 @@
 // Counts the deliveries that wait for a destination's rate limit. Its subscribers take turns, a request each.
 import type { QueryContext } from '../context/query.js'
 import { currentSubscriptions } from './subscriptions.js'
+import { isSending } from '../../../domain/delivery/progress.js'
 
 /** Counting stops here, because it takes time in proportion to the backlog. */
 export const COUNTED_MAX = 1000
@@ -18,7 +19,7 @@ export const queuesAt = ({ projections, nowMs }: QueryContext, destinationArn: s
   currentSubscriptions(projections).flatMap(({ id, targetArn }) => {
     const { deliveries } = projections
     const progress = targetArn === destinationArn ? deliveries.progressIfAny(id) : undefined
-    if (progress?.state !== 'running' || progress.open === 0) return []
+    if (!progress || !isSending(progress) || progress.open === 0) return []
     const backlog = deliveries.backlogOf(id)
     const due = backlog.ready(Infinity, COUNTED_MAX).length + backlog.retriesDue(nowMs, COUNTED_MAX).length
     return due > 0 ? { subscriberId: id, due: Math.min(due, COUNTED_MAX), open: progress.open } : []

@@ -13,7 +13,9 @@ import { readOne, readStream } from '../../ledger/read-stream.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { RESOURCE_KINDS, type ResourceKind, kindsBy } from '../../resources/kinds.js'
 import type { QueryContext } from '../context/query.js'
-import { isDeletedBy, resourceByArn } from '../context/resolve-name.js'
+import { isDeletedBy, resourceByArn, ownerOf } from '../context/resolve-name.js'
+import { classicBusDecider } from '../../../domain/aggregates/classic-bus/decide.js'
+import { ruleDecider } from '../../../domain/aggregates/rule/decide.js'
 
 /** A resource as one call left it, or as one imported Describe showed it. */
 export interface ResourceVersion<State> {
@@ -41,12 +43,14 @@ export const observationIn = ({ event }: RecordedEvent<DomainEvent>) =>
 /** Returns `undefined` for a record that is not the resource's. */
 export type Evolve<State> = (state: State | undefined, recorded: RecordedEvent<DomainEvent>) => State | undefined
 
-/** Yields a version at the end of each append. */
+/** Yields a version at the end of each append. A rule's target has those of its rule, up to its own removal. */
 export async function* fold<State>(
   context: QueryContext,
-  { stream, fromRevision, throughRevision = context.projections.streams.headOf(stream).revision }: ResourceEntry,
+  resource: ResourceEntry,
   evolve: Evolve<State>,
 ): AsyncGenerator<ResourceVersion<State>> {
+  const { stream, throughRevision = context.projections.streams.headOf(stream).revision } = resource
+  const { fromRevision } = ownerOf(context.projections, resource)
   let state: State | undefined
   let events: DomainEvent[] = []
   for await (const last of readStream(context, stream, { from: fromRevision, below: throughRevision + 1 })) {
@@ -73,6 +77,8 @@ const foldWith =
 
 export const eventSourceVersions = foldWith('event-source', eventSourceDecider)
 export const connectionVersions = foldWith('connection', connectionDecider)
+export const classicBusVersions = foldWith('classic-bus', classicBusDecider)
+export const ruleVersions = foldWith('rule', ruleDecider)
 export const destinationVersions = foldWith('api-destination', apiDestinationDecider)
 
 /** Where a bus's retention window starts depends on its earlier periods, so the retention is folded with the bus. */

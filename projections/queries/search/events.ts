@@ -9,7 +9,7 @@ import { damageMember, type HashChecks, type Damage } from '../readers/damage.js
 import type { QueryContext, Search } from '../context/query.js'
 import type { Verdict } from '../explain/verdicts.js'
 import { locate, LOCAL_EVENT_ID } from '../readers/locate.js'
-import { resourcesNamed } from '../context/resolve-name.js'
+import { resourcesNamed, permanentNameOf } from '../context/resolve-name.js'
 import { readStream } from '../../ledger/read-stream.js'
 import { iso } from '../context/time.js'
 import { eventsInWords } from '../context/wording.js'
@@ -47,7 +47,9 @@ const whereabouts = async (context: QueryContext, { contains = '' }: EventsReque
   const located = await locate(context, contains)
   if (E.isLeft(located)) return [located.left.message]
   const { bus, busEvent } = located.right
-  return [`Event ${contains} is outside this search. It was published to ${bus.name} at ${iso(busEvent.ingestedMs)}.`]
+  return [
+    `Event ${contains} is outside this search. It was published to ${busEvent.entry.missingBus ?? bus.name} at ${iso(busEvent.ingestedMs)}.`,
+  ]
 }
 
 /** A bus that is created again starts empty, while its predecessor's events are kept until they age out. */
@@ -56,7 +58,7 @@ const earlierBusNotes = (context: QueryContext, given: string, bus: ResourceEntr
     const { from, below } = storedIn(context, busEventsStreamOf(other))
     return other.id === bus.id || other.deletedMs === undefined || from >= below
       ? []
-      : `An earlier bus named ${bus.name}, deleted at ${iso(other.deletedMs)}, still has retained events. Search it as ${other.arn}.`
+      : `An earlier bus named ${bus.name}, deleted at ${iso(other.deletedMs)}, still has retained events. Search it as ${permanentNameOf(other)}.`
   })
 
 /** A later page's count is not the total, and says so. */

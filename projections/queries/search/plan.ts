@@ -92,7 +92,10 @@ const verdictFilterOf = (
     return E.right(byVerdict(context, { given: subscriber, resource: found.right }, follows, verdict))
   const elsewhere = resolveSubscriber(projections, subscriber)
   return E.isRight(elsewhere)
-    ? refuse('InvalidInput', `${elsewhere.right.arn} is not a subscriber of ${bus.arn}.`)
+    ? refuse(
+        'InvalidInput',
+        `${elsewhere.right.arn} is not ${elsewhere.right.kind === 'subscriber' ? 'a subscriber' : 'a rule'} of ${bus.arn}.`,
+      )
     : found
 }
 

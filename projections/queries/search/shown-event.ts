@@ -16,12 +16,14 @@ export interface ShownEvent {
   readonly detailType?: string
   readonly metadata?: Readonly<Record<string, string>>
   readonly data: ShownPayload
+  /** It was sent to a classic bus of this name that did not exist, and is only recorded on the default bus. */
+  readonly missingBus?: string
   /** It was captured on AWS. */
   readonly imported?: true
 }
 
 export const shownEvent = (busEvent: BusEvent): ShownEvent => {
-  const { id, contentType, groupId, deduplicationId, source, detailType, metadata, seen } = busEvent.entry
+  const { id, contentType, groupId, deduplicationId, source, detailType, metadata, missingBus, seen } = busEvent.entry
   return {
     eventId: id,
     time: iso(busEvent.ingestedMs),
@@ -33,6 +35,7 @@ export const shownEvent = (busEvent: BusEvent): ShownEvent => {
     detailType,
     metadata,
     data: shown(busEvent.payload),
+    missingBus,
     imported: seen && true,
   }
 }

@@ -23,15 +23,17 @@ interface NamedSubscriber {
   readonly resource: ResourceEntry
 }
 
-/** Gives each event's verdicts for all the subscribers that have had the name, in the order that `explain` uses. */
+/** Gives each event's verdicts for all the subscriptions that the name has meant, in the order that `explain` uses. */
 const verdictsOfNamesakes = (context: QueryContext, { given, resource }: NamedSubscriber) => {
   const { projections } = context
   const readers = new Map<string, Awaited<ReturnType<typeof verdictsFor>>>()
-  let namesakes = namesakesOnBus(projections, given, resource)
+  let namesakes: ResourceEntry[] = []
+  let readRevision = -1
   return async (busEvents: readonly BusEvent[]): Promise<Verdict[][]> => {
-    // The name may pass to another subscriber while `follow` waits.
-    if (!namesakes.some((namesake) => currentSubscription(projections, namesake)))
-      namesakes = namesakesOnBus(projections, given, resource)
+    // While `follow` waits, the name may pass to another subscriber, and a rule may gain targets.
+    const { revision } = projections.streams.headOf(resource.stream)
+    if (revision !== readRevision || !namesakes.some((namesake) => currentSubscription(projections, namesake)))
+      [namesakes, readRevision] = [namesakesOnBus(projections, given, resource), revision]
     const byNamesake: (Verdict | undefined)[][] = []
     for (const namesake of namesakes) {
       const verdictsOf = readers.get(namesake.id) ?? (await verdictsFor(context, namesake))
@@ -39,10 +41,9 @@ const verdictsOfNamesakes = (context: QueryContext, { given, resource }: NamedSu
       byNamesake.push(await verdictsOf(busEvents))
     }
     return busEvents.map((_, index) =>
-      subscribedOrLast(
-        byNamesake.flatMap((verdicts) => verdicts[index] ?? []),
-        (verdict) => verdict,
-      ).sort((a, b) => VERDICTS.indexOf(a) - VERDICTS.indexOf(b)),
+      subscribedOrLast(byNamesake.flatMap((verdicts) => (verdicts[index] ? { verdict: verdicts[index] } : [])))
+        .map(({ verdict }) => verdict)
+        .sort((a, b) => VERDICTS.indexOf(a) - VERDICTS.indexOf(b)),
     )
   }
 }

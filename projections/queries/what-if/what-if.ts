@@ -8,7 +8,7 @@ import { UpdateSubscriberRequest } from '../../../domain/aggregates/subscriber/r
 import type { ResourceEntry } from '../../resources/directory.js'
 import { withHashChecks, damageMember, type MaybeDamaged } from '../readers/damage.js'
 import type { QueryContext, Query } from '../context/query.js'
-import { type FieldChange, changesBetween, suppliedIn } from '../history/changes.js'
+import { type FieldChange, changesBetween } from '../history/changes.js'
 import { busIdOf, fullNameOf, resolveSubscriber } from '../context/resolve-name.js'
 import { periodOf, type Period } from '../context/period.js'
 import { count, moment, resourceName } from '../context/request-fields.js'
@@ -142,11 +142,7 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
     if (E.isLeft(findings)) return findings
 
     const { counts, examples } = findings.right
-    const changes = changesBetween(
-      subscriberFields(subscriber),
-      subscriberFields(proposal.after ?? subscriber),
-      suppliedIn(events),
-    )
+    const changes = changesBetween(subscriberFields(subscriber), subscriberFields(proposal.after ?? subscriber), events)
     const surprises = changes.some(({ silentReset }) => silentReset)
     const skipped = resumesAtLatest(proposal) ? backlogOf(context, resource) : 0
     const keepsBacklog = after !== undefined && !imported && !skipped

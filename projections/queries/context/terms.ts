@@ -1,0 +1,52 @@
+// Subscribers and rules have different words for the same things. An answer takes them from here.
+import type { Subscription } from '../../../domain/delivery/subscription.js'
+
+interface Terms {
+  /** What one subscription is called. */
+  readonly noun: string
+  /** What has the filters. */
+  readonly owner: string
+  /** Whether its users know of filter versions and scopes. Otherwise it has just a pattern. */
+  readonly hasFilterVersions: boolean
+  /** The members of its retry policy, and what it calls the queue for dead letters. */
+  readonly retries: string
+  readonly age: string
+  readonly queue: string
+  /** What to do when its target no longer exists. */
+  readonly retarget: string
+  /** How to get an event to it that it did not match at the time. */
+  readonly rematch: string
+  readonly canPause: boolean
+}
+
+const SUBSCRIBER: Terms = {
+  noun: 'subscriber',
+  owner: 'subscriber',
+  hasFilterVersions: true,
+  retries: 'MaxRetryAttempts',
+  age: 'MaxEventAgeInSeconds',
+  queue: 'on-failure destination',
+  retarget: "A subscriber's target cannot be changed, so make a new subscriber.",
+  rematch: 'a replay would deliver it',
+  canPause: true,
+}
+
+const RULE: Terms = {
+  noun: 'target',
+  owner: 'rule',
+  hasFilterVersions: false,
+  retries: 'MaximumRetryAttempts',
+  age: 'MaximumEventAgeInSeconds',
+  queue: 'dead-letter queue',
+  retarget: 'Give the target another Arn with PutTargets.',
+  rematch: 'it would have to be sent again, or replayed from an archive',
+  canPause: false,
+}
+
+const TERMS: Readonly<Record<Subscription['owner']['kind'], Terms>> = {
+  subscriber: SUBSCRIBER,
+  rule: RULE,
+  pipe: { ...RULE, noun: 'pipe', owner: 'pipe' },
+}
+
+export const termsOf = ({ owner }: Pick<Subscription, 'owner'>): Terms => TERMS[owner.kind]
