@@ -1,5 +1,7 @@
 import * as t from 'io-ts'
 import { ApiDestinationChange } from './aggregates/api-destination/events.js'
+import { ArchiveChange } from './aggregates/archive/events.js'
+import { ReplayChange } from './aggregates/replay/events.js'
 import { CaptureEvent, ImportStateEvent, SubscriberObserved } from './aws-import/events.js'
 import { BusChange } from './aggregates/bus/events.js'
 import { ClassicBusChange } from './aggregates/classic-bus/events.js'
@@ -23,6 +25,8 @@ export const CATALOGUE = {
   subscriber: SubscriberChange,
   classicbus: ClassicBusChange,
   rule: RuleChange,
+  archive: ArchiveChange,
+  replay: ReplayChange,
   connection: ConnectionChange,
   destination: ApiDestinationChange,
   source: EventSourceChange,

@@ -11,6 +11,8 @@ import { windowStartMs, type Retention } from '../domain/publishing/retention.js
 import { revisionOf, sequenceAt } from '../domain/publishing/sequence.js'
 import type { StreamCut } from '../domain/stream-truncation.js'
 import type { BusEventsKept } from '../domain/undelivered/events.js'
+import { createArchiveContents } from './delivery/archive-contents.js'
+import { createSourcePositions } from './delivery/source-positions.js'
 import { createCountHistory } from './delivery/count-history.js'
 import { createDeduplication } from './delivery/deduplication.js'
 import { createDeliveries } from './delivery/deliveries.js'
@@ -26,6 +28,7 @@ import { createDeliveryCounts } from './metrics/delivery-counts.js'
 import { createPublishCounts } from './metrics/publish-counts.js'
 import { projection, type Projection } from './projection.js'
 import { createApiDestinations } from './resources/api-destinations.js'
+import { createArchives, createReplays } from './resources/archives.js'
 import { createBuses } from './resources/buses.js'
 import { createClassicBuses } from './resources/classic-buses.js'
 import { createConnections } from './resources/connections.js'
@@ -62,6 +65,9 @@ export const createProjections = (tables: Tables) => {
   )
   const classicBuses = createClassicBuses(tables)
   const rules = createRules(tables, (recorded, rule) => subscriptions.noteChange(ruleSource, recorded, rule))
+  const archives = createArchives(tables)
+  const archiveContents = createArchiveContents(tables)
+  const replays = createReplays(tables)
   const filterChanges = createFilterChanges(tables)
   const connections = createConnections(tables)
   const apiDestinations = createApiDestinations(tables)
@@ -81,6 +87,7 @@ export const createProjections = (tables: Tables) => {
   const subscriptions = createSubscriptions(tables, deliveries, (busId) => publishedBeforeSequence(busId))
   const countHistory = createCountHistory(tables, streams, directory, deliveries)
   const counters = createCounters(tables)
+  const sourcePositions = createSourcePositions(counters)
   const deliveryCounts = createDeliveryCounts(counters, deliveries)
   const publishCounts = createPublishCounts(counters, eventSources)
 
@@ -96,6 +103,9 @@ export const createProjections = (tables: Tables) => {
     retentions,
     subscribers,
     rules,
+    archives,
+    archiveContents,
+    replays,
     filterChanges,
     connections,
     apiDestinations,
@@ -103,6 +113,7 @@ export const createProjections = (tables: Tables) => {
     declarations,
     deduplication,
     counters,
+    sourcePositions,
     publishCounts,
     // These two read the deliveries that a domain event is about to end, so they come before `deliveries`.
     countHistory,
@@ -169,6 +180,10 @@ export const createProjections = (tables: Tables) => {
     subscribers,
     classicBuses,
     rules,
+    archives,
+    archiveContents,
+    replays,
+    sourcePositions,
     subscriptions,
     filterChanges,
     connections,
@@ -199,6 +214,8 @@ export const createProjections = (tables: Tables) => {
     lastUptimeMs: uptime.lastUptimeMs,
     /** Returns the id of every bus there has been. */
     busIds: () => retentions.busIds(),
+    /** Returns the id of every archive there has been. */
+    archiveIds: () => retentions.archiveIds(),
     /** Returns the buses that need delivering. A deleted bus is among them until its deliveries have ended. */
     busIdsToDeliver: () => [
       ...new Set([

@@ -30,6 +30,8 @@ export interface Subscription extends TransformConfig {
   readonly filters: readonly WrittenFilter[]
   /** Set for a rule that has no pattern. It takes the events of its own schedule, and no others. */
   readonly isScheduleOnly?: true
+  /** Set if the target is an archive. Its deliveries never expire, so the bus keeps each event until it is archived. */
+  readonly feedsArchive?: true
   /** A delivery keeps the transformer and parameters of the filter version that matched it. */
   readonly filterVersion: number
 

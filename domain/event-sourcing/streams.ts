@@ -16,6 +16,8 @@ export const streams = {
   classicBus: named('classicbus'),
   /** The name is the bus's and the rule's, with a colon between. */
   rule: named('rule'),
+  archive: named('archive'),
+  replay: named('replay'),
   connection: named('connection'),
   apiDestination: named('destination'),
   eventSource: named('source'),

@@ -46,3 +46,17 @@ export const withId = ({ payload, document }: Enveloped, id: string): Enveloped 
     },
   }
 }
+
+interface WrittenHead extends Omit<Envelope, 'detailType' | 'replayName'> {
+  readonly 'detail-type': string
+}
+
+const DETAIL = ',"detail":'
+
+/** Reads what `envelop` wrote. It does not parse the detail, which comes last and may be large. */
+export const splitEnvelope = (payload: Uint8Array) => {
+  const bytes = Buffer.from(payload.buffer, payload.byteOffset, payload.length)
+  const at = bytes.indexOf(DETAIL)
+  const head = JSON.parse(`${bytes.toString('utf8', 0, at)}}`) as WrittenHead
+  return { head, timeMs: Date.parse(head.time), detail: bytes.subarray(at + DETAIL.length, -1) }
+}

@@ -21,7 +21,11 @@ export const Entry = t.readonly(
       /** If set, only these rules may take it. */
       ruleArns: t.readonlyArray(t.string),
       /** Set when the schedule of the rule in `ruleArns` fired, so that the rule's pattern is not tested. */
-      scheduled: t.literal(true),
+      scheduled: t.readonly(t.type({ dueMs: t.number })),
+      /** Set in an archive, where the event keeps its id. These are its sequence number and its time on the bus. */
+      archived: t.readonly(t.type({ sequence: t.number, ingestedMs: t.number })),
+      /** Set when a replay published it. `eventId` and `sequence` are those that it has in the archive. */
+      replayed: t.readonly(t.type({ replayId: t.string, eventId: t.string, sequence: t.number })),
       /** Set when it was sent to a classic bus of this name that did not exist. No rule may take it. */
       missingBus: t.string,
       traceHeader: t.string,

@@ -1,7 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { withId } from './envelope.js'
 import type { Entry, PublishingEvent } from './events.js'
-import { formatSequence, sequenceAt } from './sequence.js'
+import { ENTRIES_MAX, formatSequence, sequenceAt } from './sequence.js'
 import type { Rejection, Submission, Submitted } from './submission.js'
 
 export const DEDUPLICATION_WINDOW_MS = 300_000
@@ -76,4 +76,14 @@ export const publish = ({ account, submitted, nowMs, uuid }: Publish, state: Pub
   if (entries.length > 0) events.push({ type: 'BusEventsPublished', account, entries, payloads })
   if (duplicates.length > 0) events.push({ type: 'DuplicatesSuppressed', duplicates })
   return { events, results, accepted, originals }
+}
+
+/** Returns the records that publish events of the server's own making, however many. Nothing is deduplicated. */
+export const publishOwn = (submissions: readonly Submission[], by: Omit<Publish, 'submitted'>): PublishingEvent[] => {
+  const events: PublishingEvent[] = []
+  for (let from = 0; from < submissions.length; from += ENTRIES_MAX) {
+    const submitted = submissions.slice(from, from + ENTRIES_MAX).map((each) => E.right(each))
+    events.push(...publish({ ...by, submitted }, { nextRevision: 0, originalOf: () => undefined }).events)
+  }
+  return events
 }

@@ -48,6 +48,8 @@ export const routeFor = <Route>(
   isOwnClassicBus: boolean,
 ): Route | undefined => {
   const { account, resource } = parseArn(targetArn)
+  // No route takes an archive's events, or they would be lost to it.
+  if (resource.startsWith('archive/')) return undefined
   if (!isTrusted && account !== parseArn(subscriberArn).account) return undefined
   const builtIn = isOwnClassicBus ? 'event-bus/' : BUILT_IN_TARGET.exec(resource)?.[0]
   const required = [builtIn ?? '', isTrusted ? '' : `:${account}:`]

@@ -63,6 +63,8 @@ const TARGETS = {
                        operation: 'Call',             binary: 'json',   ...batch(500, { usual: 1 }), takesWholeBatch: true, rawOnly: true },
   'logs':            { service: 'logs',        form: 'log-group:{path}',
                        operation: 'PutLogEvents',     binary: 'base64', ...batch(10_000), notForSubscribers: true },
+  'archive':         { service: 'events',      form: 'archive/{name}',
+                       operation: 'Archive',          binary: 'bytes',  ...batch(500, { kibibytes: 1024 }), notForSubscribers: true },
 } as const satisfies Record<string, TargetRow>
 
 /** Stands for every other service that AWS has targets in, such as ECS and Batch. Only a route reaches these. */

@@ -27,6 +27,8 @@ export const OPERATION_NAMES = {
     'PutRule', 'DescribeRule', 'EnableRule', 'DisableRule', 'DeleteRule', 'ListRules', 'ListRuleNamesByTarget',
     'PutTargets', 'RemoveTargets', 'ListTargetsByRule',
     'TagResource', 'UntagResource', 'ListTagsForResource',
+    'CreateArchive', 'DescribeArchive', 'UpdateArchive', 'DeleteArchive', 'ListArchives',
+    'StartReplay', 'DescribeReplay', 'CancelReplay', 'ListReplays',
     'PutEvents', 'TestEventPattern',
   ],
 } as const

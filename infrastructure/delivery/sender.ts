@@ -15,6 +15,7 @@ import type { Evaluator } from '../jsonata/evaluator.js'
 import { memoize } from '../support/memoize.js'
 import type { Send, ApiDestinationTarget } from './targets/api-destinations/api-destination-target.js'
 import type { ServiceTargets } from './targets/services/service-targets.js'
+import { storeInArchive } from '../runtime/archives.js'
 import type { BusEventLog } from '../runtime/bus-event-log.js'
 import type { Context } from '../runtime/context.js'
 
@@ -142,6 +143,10 @@ export class Sender {
   ): Promise<AttemptResult[] | undefined> {
     const { pending } = attempts[0]!
     const { subscription, pinned } = pending
+    if (subscription.feedsArchive) {
+      const busEvents = attempts.map(({ prepared }) => prepared.event.busEvent)
+      return storeInArchive(this.context, subscription, busEvents)
+    }
     const renderer = this.#rendererOf(pending)
     const { batchExpressions } = renderer
     const eventsOfBatch = () =>

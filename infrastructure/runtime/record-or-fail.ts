@@ -8,8 +8,8 @@ export const recordOrFail = async (
   context: Context,
   stream: string,
   origin: EventMetadata,
-  decide: () => readonly DomainEvent[],
+  decide: (nowMs: number) => readonly DomainEvent[],
 ): Promise<void> => {
-  const recorded = await context.transact(stream, origin, () => E.right(decide()))
+  const recorded = await context.transact(stream, origin, (nowMs) => E.right(decide(nowMs)))
   if (E.isLeft(recorded)) throw new Error(recorded.left.message)
 }

@@ -60,7 +60,10 @@ export class Retention {
   ) {}
 
   start(): void {
-    this.context.onRecorded(({ event }) => changesRetention(event) && this.#passAfter(0))
+    this.context.onRecorded(({ event }) => {
+      if (changesRetention(event) || event.type === 'ArchiveRetentionChanged' || event.type === 'ArchiveDeleted')
+        this.#passAfter(0)
+    })
     this.#passAfter(0)
   }
 
@@ -85,9 +88,10 @@ export class Retention {
     let isHeldUp = false
     let timelines: Promise<TimelineAt> | undefined
     const readTimelines = () => (timelines ??= this.#timelines())
-    for (const busId of projections.busIds()) {
-      // One bus whose records cannot be read must not keep the others' events past their time.
-      try {
+    for (const archiveId of projections.archiveIds())
+      await this.#pastDamage(archiveId, () => this.#truncateArchive(archiveId, nowMs))
+    for (const busId of projections.busIds())
+      await this.#pastDamage(busId, async () => {
         if (!(await this.#truncateBusEvents(busId, nowMs))) isHeldUp = true
         const retention = projections.deliveryView.retentionOf(busId)
         const keptFromMs = deliveriesKeptFromMs(retention, projections.server().timeline, nowMs)
@@ -95,15 +99,30 @@ export class Retention {
         const isDue = await this.#hasOlder(deliveries, keptFromMs - DELIVERIES_SLACK * retention.periodMs)
         await (isDue ? this.#truncateDeliveries(busId, keptFromMs, readTimelines) : this.#truncate(deliveries, 0))
         await this.#truncateUndelivered(busId, nowMs)
-      } catch (error) {
-        if (!(error instanceof DamagedRecord)) throw error
-        this.context.log.error({ err: error, busId }, DAMAGED)
-      }
-    }
+      })
     await this.#keepOnly(streams.refusals, REFUSALS_KEPT_MS, nowMs)
     // Nodes write even when idle, and nothing depends on when their records go.
     await this.#keepOnly(streams.nodes, NODE_EVENTS_KEPT_MS, nowMs, NODES_INTERVAL_MS)
     if (!this.#cancelNextPass) this.#passAfter(isHeldUp ? SWEEP_INTERVAL_MS : INTERVAL_MS)
+  }
+
+  /** One log whose records cannot be read must not keep the others' events past their time. */
+  async #pastDamage(busId: string, truncate: () => Promise<void>): Promise<void> {
+    try {
+      await truncate()
+    } catch (error) {
+      if (!(error instanceof DamagedRecord)) throw error
+      this.context.log.error({ err: error, busId }, DAMAGED)
+    }
+  }
+
+  /** No delivery reads an archive, so nothing holds its events back. A deleted archive keeps none. */
+  async #truncateArchive(archiveId: string, nowMs: number): Promise<void> {
+    const { projections } = this.context
+    const stream = streams.busEvents(archiveId)
+    const isDeleted = projections.directory.byId(archiveId)?.deletedMs !== undefined
+    const keptFromMs = isDeleted ? Infinity : projections.retentionWindowStartMs(archiveId, nowMs)
+    await this.#truncate(stream, await this.#revisionAt(stream, keptFromMs))
   }
 
   async #recordLimits(): Promise<void> {

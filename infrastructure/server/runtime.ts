@@ -18,6 +18,8 @@ import { EffectRunner } from '../delivery/effect-runner.js'
 import { recentRequests } from '../delivery/recent-requests.js'
 import type { Ports } from './ports.js'
 import { Publisher } from '../runtime/publisher.js'
+import { Replays } from '../runtime/replays.js'
+import { startSchedules } from '../runtime/schedules.js'
 import { Retention } from '../runtime/retention.js'
 import type { Settings } from '../settings/settings.js'
 import { startUp } from './start-up.js'
@@ -95,6 +97,8 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
       },
       () => node.isLeader(),
     ).start()
+    startSchedules(context)
+    new Replays(context, ledger, () => node.isLeader()).start()
   }
   if (!projections.isHeld()) beginDelivering()
   else {

@@ -53,6 +53,11 @@ export const createCounters = (tables: Tables) => {
       table.set(name, counter)
     },
 
+    /** Replaces a set of numbers that are not sums, such as a position. */
+    set({ stream, revision }: RecordRef, key: string, values: Readonly<Record<string, number>>): void {
+      if (revision > throughOf(stream)) tableOf(stream).set(`${stream} ${key}`, { ...values, revision })
+    },
+
     of: (stream: string, key: string): Counts<string> => tableOf(stream).get(`${stream} ${key}`) ?? {},
     under,
     archive: (stream: string, key: string) => ofDeliveries.archive(`${stream} ${key}`),

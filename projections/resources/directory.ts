@@ -129,6 +129,8 @@ export const createDirectory = (tables: Tables) => {
       subscriber: apply,
       classicbus: apply,
       rule: applyToTargets,
+      archive: apply,
+      replay: apply,
       source: apply,
       connection: apply,
       destination: apply,
@@ -146,6 +148,7 @@ export const createDirectory = (tables: Tables) => {
     /** Returns all that have subscribed to the bus: subscribers, or rules' targets. */
     subscribersOf: (busId: string) => lookUp(valuesOf(idsByBus, startingWith(`${busId}/`))),
     eventSourcesOf: (busId: string) => onBus(busId, 'event-source'),
+    archivesOf: (busId: string) => onBus(busId, 'archive'),
     rulesOf: (busId: string) => onBus(busId, 'rule'),
     all: () => valuesOf(byId).sort((a, b) => a.order - b.order),
   })

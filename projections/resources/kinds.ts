@@ -9,6 +9,8 @@ export const KINDS = [
   'classic-bus',
   'rule',
   'rule-target',
+  'archive',
+  'replay',
   'event-source',
   'api-destination',
   'connection',
@@ -34,9 +36,9 @@ interface KindDefinition {
   readonly label: string
   /** The category of its streams. */
   readonly category: Category
-  /** The domain events that begin and end its life. */
+  /** The domain events that begin and end its life. Some kinds cannot be deleted. */
   readonly created: DomainEvent['type']
-  readonly deleted: DomainEvent['type']
+  readonly deleted: DomainEvent['type'] | undefined
   /** The domain event that records an import of it from AWS, if it can be imported. */
   readonly observed?: DomainEvent['type']
   /** The API operations that name it. A refused call is recorded with its operation, and not with a kind. */
@@ -87,6 +89,22 @@ export const RESOURCE_KINDS = {
     deleted: 'RuleTargetsRemoved',
     operations: /Rule$|Targets$/,
     capabilities: ['subscription', 'deliveries'],
+  },
+  archive: {
+    label: 'archive',
+    category: 'archive',
+    created: 'ArchiveCreated',
+    deleted: 'ArchiveDeleted',
+    operations: /Archive$/,
+    capabilities: ['events'],
+  },
+  replay: {
+    label: 'replay',
+    category: 'replay',
+    created: 'ReplayRequested',
+    deleted: undefined as never,
+    operations: /Replay$/,
+    capabilities: [],
   },
   'event-source': {
     label: 'event source',

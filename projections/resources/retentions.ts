@@ -9,11 +9,16 @@ import type { Buses } from './buses.js'
 
 /** How long a bus keeps its events, and how long it keeps those that were not delivered. */
 interface BusRetention extends Pick<Bus, 'retentionDays' | 'keepsUndelivered'> {
+  /** An archive's log has a retention too, but no deliveries. */
+  readonly isArchive?: true
   readonly all: Retention
   readonly undelivered: Retention
 }
 
 const LIMITS = 'limits'
+
+/** An archive with no retention period has one that never ends. Infinity could not be stored as JSON. */
+const FOR_EVER_DAYS = 2 ** 31
 
 /** Tracks the retention of every bus there has been. Deleted buses stay, because their streams have yet to age out. */
 export const createRetentions = (tables: Tables, buses: Buses, timeline: () => Downtimes) => {
@@ -25,12 +30,13 @@ export const createRetentions = (tables: Tables, buses: Buses, timeline: () => D
   const undeliveredDaysOf = ({ retentionDays, keepsUndelivered }: Pick<Bus, 'retentionDays' | 'keepsUndelivered'>) =>
     retentionDays + (keepsUndelivered ? limits().days : 0)
 
-  const set = (busId: string, chosen: Pick<Bus, 'retentionDays' | 'keepsUndelivered'>, timeMs: number): void => {
-    const { retentionDays, keepsUndelivered } = chosen
+  const set = (busId: string, chosen: Omit<BusRetention, 'all' | 'undelivered'>, timeMs: number): void => {
+    const { retentionDays, keepsUndelivered, isArchive } = chosen
     const previous = retentions.get(busId)
     retentions.set(busId, {
       retentionDays,
       keepsUndelivered,
+      isArchive,
       all: retainFor(retentionDays, previous?.all, timeline(), timeMs),
       undelivered: retainFor(undeliveredDaysOf(chosen), previous?.undelivered, timeline(), timeMs),
     })
@@ -46,6 +52,11 @@ export const createRetentions = (tables: Tables, buses: Buses, timeline: () => D
 
       classicbus({ event, timeMs }) {
         if (setsRetention(event)) set(event.id, { retentionDays: event.retentionDays, keepsUndelivered: true }, timeMs)
+      },
+
+      archive({ event, timeMs }) {
+        if (event.type === 'ArchiveCreated' || event.type === 'ArchiveRetentionChanged')
+          set(event.id, { retentionDays: event.retentionDays || FOR_EVER_DAYS, isArchive: true }, timeMs)
       },
 
       settings({ event: { days, bytesMax }, timeMs }) {
@@ -65,6 +76,7 @@ export const createRetentions = (tables: Tables, buses: Buses, timeline: () => D
     },
 
     limits,
-    busIds: () => retentions.scan().map(([busId]) => busId),
+    busIds: () => retentions.scan().flatMap(([id, { isArchive }]) => (isArchive ? [] : id)),
+    archiveIds: () => retentions.scan().flatMap(([id, { isArchive }]) => (isArchive ? id : [])),
   })
 }

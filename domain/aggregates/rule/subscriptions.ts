@@ -1,4 +1,5 @@
 import type { Subscription, SubscriptionSource } from '../../delivery/subscription.js'
+import { archiveFeedOf } from './archive-feed.js'
 import type { RuleChange } from './events.js'
 import { isEnabled, type AttachedTarget, type Rule } from './state.js'
 import { transformOf } from './targets.js'
@@ -26,6 +27,7 @@ const subscriptionOf = (rule: Rule, { subscriptionId, target, version }: Attache
   },
   failurePolicy: 'classic',
   onFailureArn: target.DeadLetterConfig?.Arn,
+  ...archiveFeedOf(rule),
 })
 
 /** A rule has a subscription for each target. That of a removed target is withdrawn, and finishes its deliveries. */

@@ -46,6 +46,7 @@ const validateResource = (target: RuleTarget, type: TargetType, rule: RuleArns):
   if (type !== 'other' && !REGION_AND_ACCOUNT.test(`${region}:${account}`))
     return `The ARN of target ${Id} must have a region and an account.`
   if (type === 'sns' && Arn.endsWith('.fifo')) return 'SNS FIFO is not a supported service for a target.'
+  if (type === 'archive') return `Target ${Id} cannot be an archive. CreateArchive makes the rule that feeds one.`
   if (Arn === rule.busArn) return `Target ${Id} cannot be the rule's own event bus.`
   // A destination has no policy of its own, so another account's rule would be sent with its owner's credentials.
   if (type === 'api-destination' && (account !== home.account || region !== home.region))

@@ -67,6 +67,7 @@ export class Eligibility {
 
   /** Bus events that were ingested before this have left the retention period. */
   retainedFromMs(nowMs: number): number {
+    if (this.subscription.feedsArchive) return 0
     return windowStartMs(this.view.retentionOf(this.subscription.busId), this.view.timeline(), nowMs)
   }
 
@@ -87,7 +88,8 @@ export class Eligibility {
 
   /** Returns how much longer a bus event of that time is retained. */
   retainedForMs(ingestedMs: number, nowMs: number): number {
-    return this.view.retentionOf(this.subscription.busId).periodMs - this.uptimeSince(ingestedMs, nowMs)
+    const ageMs = this.subscription.feedsArchive ? 0 : this.uptimeSince(ingestedMs, nowMs)
+    return this.view.retentionOf(this.subscription.busId).periodMs - ageMs
   }
 
   uptimeSince(thenMs: number, nowMs: number): number {

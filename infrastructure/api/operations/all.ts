@@ -6,6 +6,7 @@ import type { Api, OperationName } from '../apis.js'
 import type { Operation } from '../operation.js'
 import type { RefusalLog } from '../refusal-log.js'
 import { apiDestinationOperations, type SigningSecretsFor } from './api-destinations.js'
+import { archiveOperations, replayOperations } from './archives.js'
 import { busOperations } from './buses.js'
 import { classicBusOperations } from './classic-buses.js'
 import { classicPublishingOperations } from './classic-publishing.js'
@@ -52,6 +53,8 @@ export const allOperations = (
     ...apiDestinationOperations(context, secrets, signingSecretsFor),
     ...classicBusOperations(context),
     ...ruleOperations(context),
+    ...archiveOperations(context),
+    ...replayOperations(context),
     ...classicTagOperations(context),
     ...classicPublishingOperations(context, publisher, logRefusal),
     ...patternOperations,

@@ -1,5 +1,6 @@
 import { categoryOf } from '../../../domain/event-sourcing/streams.js'
 import type { Node } from '../../cluster/node.js'
+import { alignManagedRules } from '../../runtime/archives.js'
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
 import { settleClaim } from './claims.js'
@@ -18,9 +19,10 @@ const finishAll = async (context: Context, secrets: SecretStore, claimTimeoutMs:
   }
   for (const subscriber of subscribers.all()) await finishProvisioning(context, subscriber)
   for (const source of eventSources.all()) await endGraceWhenDue(context, secrets, source)
+  await alignManagedRules(context)
 }
 
-const CAN_BE_HALF_DONE = new Set(['bus', 'subscriber', 'source'])
+const CAN_BE_HALF_DONE = new Set(['bus', 'subscriber', 'source', 'archive'])
 
 /**
  * Finishes what earlier servers left half done, and from then on what other nodes begin. It does not wait for a node to

@@ -24,8 +24,8 @@ export const deliverySettingsOf = (
   routeKindOf: (routeKey) => services.routeKindOf(routeKey),
   whyUnreachable(routeKey, endpoint) {
     const { type } = capabilitiesOf(routeKey.targetArn)
-    if (services.isRouted(routeKey) || type === 'custom-bus' || services.isForwardedToClassicBus(routeKey))
-      return undefined
+    const isInLedger = type === 'custom-bus' || type === 'archive' || services.isForwardedToClassicBus(routeKey)
+    if (isInLedger || services.isRouted(routeKey)) return undefined
     if (type === 'api-destination') return endpoint && validateEndpoint(endpoint, allowLocalTargets)
     return services.whyUnreachable(routeKey)?.message
   },

@@ -7,7 +7,7 @@ export type BusName = 'orders' | 'audit'
 /** Two API destinations, of which `narrow` takes one request a second; a queue or another service; the second bus. */
 export type TargetName = 'hook' | 'narrow' | 'queue' | 'audit'
 export type Kind = 'order' | 'refund'
-export type Service = Exclude<TargetType, 'logs' | 'other' | 'api-destination' | 'custom-bus'>
+export type Service = Exclude<TargetType, 'archive' | 'logs' | 'other' | 'api-destination' | 'custom-bus'>
 /** Target parameters are literals, expressions, or expressions with which a refund may be impossible to send. */
 export type ParameterStyle = 'literal' | 'computed' | 'faulty'
 

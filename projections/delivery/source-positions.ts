@@ -1,0 +1,57 @@
+import { streams } from '../../domain/event-sourcing/streams.js'
+import { splitEnvelope } from '../../domain/publishing/envelope.js'
+import type { Counters } from '../metrics/counters.js'
+import { projection } from '../projection.js'
+
+/** How far a replay has got. */
+export interface ReplayPosition {
+  /** The sequence number, in the archive, of the last event that it published. */
+  readonly sequence: number
+  /** The latest `time` among the envelopes that it has published. */
+  readonly timeMs: number
+  readonly events: number
+}
+
+/**
+ * Tracks how far each schedule and each replay has got. It reads this from the bus events that they publish, so one
+ * append both publishes and moves the position, and nothing is published twice. The positions are kept among the
+ * counters, whose snapshots outlast those bus events.
+ */
+export const createSourcePositions = (counters: Counters) => {
+  const ofReplay = (stream: string, replayId: string): ReplayPosition | undefined => {
+    const { sequence = 0, timeMs = 0, events } = counters.of(stream, `replay ${replayId}`)
+    return events === undefined ? undefined : { sequence, timeMs, events }
+  }
+
+  return projection({
+    name: 'source-positions',
+
+    on: {
+      events(recorded) {
+        const { event, stream } = recorded
+        if (event.type !== 'BusEventsPublished') return
+        // A record is one request, so its entries all have one source.
+        if (event.entries[0]?.scheduled)
+          for (const { ruleArns, scheduled } of event.entries)
+            counters.set(recorded, `schedule ${ruleArns?.[0]}`, { firedMs: scheduled!.dueMs })
+        const { replayed } = event.entries.at(-1) ?? {}
+        if (!replayed) return
+        const before = ofReplay(stream, replayed.replayId)
+        const times = event.payloads.map((payload) => splitEnvelope(payload).timeMs)
+        counters.set(recorded, `replay ${replayed.replayId}`, {
+          sequence: replayed.sequence,
+          timeMs: Math.max(before?.timeMs ?? -Infinity, ...times),
+          events: (before?.events ?? 0) + event.entries.length,
+        })
+      },
+    },
+
+    /** Returns the last instant that a rule with this ARN fired for, or 0. */
+    firedMsOf: ({ busId, arn }: { readonly busId: string; readonly arn: string }): number =>
+      counters.of(streams.busEvents(busId), `schedule ${arn}`).firedMs ?? 0,
+
+    /** Returns `undefined` until the replay has published something. */
+    ofReplay: ({ busId, id }: { readonly busId: string; readonly id: string }) =>
+      ofReplay(streams.busEvents(busId), id),
+  })
+}
