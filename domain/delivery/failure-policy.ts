@@ -24,7 +24,5 @@ const FAILURE_POLICIES = {
 
 export type FailurePolicyName = keyof typeof FAILURE_POLICIES
 
-export const failurePolicyOf = ({
-  failurePolicy = 'subscriber',
-}: Pick<Subscription, 'id'> & { readonly failurePolicy?: FailurePolicyName }): FailurePolicy =>
+export const failurePolicyOf = ({ failurePolicy = 'subscriber' }: Subscription): FailurePolicy =>
   FAILURE_POLICIES[failurePolicy]

@@ -1,4 +1,4 @@
-// Logs the bus events that a subscriber will never receive.
+// Logs the bus events that a target will never receive.
 import type { DeliveryEvent } from '../../domain/delivery/events.js'
 import { retainFor, windowStartMs, type Retention } from '../../domain/publishing/retention.js'
 import type { ReadBusEvents } from '../../domain/delivery/effects.js'
@@ -13,12 +13,18 @@ import type { Context } from '../runtime/context.js'
 const SEQUENCES_SHOWN = 10
 
 const MESSAGES = {
-  dropped: 'Events were dropped: they cannot be retried, and the subscriber has no on-failure destination',
+  dropped: 'Events were dropped: they cannot be retried, and they have no on-failure queue',
   'dead-lettered': 'Events were dead-lettered: they cannot be retried, and their on-failure queue is to be told',
   expired: 'Events left the retention period before they could be delivered',
 }
 
 const LOST = 'Dead letters could not be written to their queue: the ledger has the ends, and redrive still works'
+
+/** The directory still knows a target that has been removed, whose deliveries may end long afterwards. */
+const senderOf = ({ projections }: Context, { subscriberId }: { readonly subscriberId: string }) => {
+  const { arn, targetId } = projections.directory.byId(subscriberId) ?? {}
+  return { subscriberArn: arn, ...(targetId !== undefined && { targetId }) }
+}
 
 /**
  * Logs deliveries that ended in failure, and dead letters that were lost, whatever the subscriber's log configuration.
@@ -29,14 +35,15 @@ export const reportLoss = (context: Context, { event, stream }: RecordedEvent<De
     if (!lost[0]) return
     // The queue's own message is left to `explain`, since it may quote the event and this log outlives retention.
     const { queueArn, code } = lost[0]
-    const subscriberArn = context.projections.subscribers.byId(event.subscriberId)?.arn
-    return context.log.warn({ subscriberArn, count: lost.length, queueArn, code, stream }, LOST)
+    return context.log.warn({ ...senderOf(context, event), count: lost.length, queueArn, code, stream }, LOST)
   }
   if (event.type !== 'DeliveriesEnded' || event.end === 'skipped' || event.end === 'abandoned') return
-  const { subscriberId, sequences, end, code, exhausted } = event
-  const subscriberArn = context.projections.subscribers.byId(subscriberId)?.arn
+  const { sequences, end, code, exhausted } = event
   const sequenceNumbers = sequences.slice(0, SEQUENCES_SHOWN).map(formatSequence)
-  context.log.warn({ subscriberArn, count: sequences.length, code, exhausted, sequenceNumbers, stream }, MESSAGES[end])
+  context.log.warn(
+    { ...senderOf(context, event), count: sequences.length, code, exhausted, sequenceNumbers, stream },
+    MESSAGES[end],
+  )
 }
 
 const PASSED_OVER = 'A replay passed over events that left the retention period before it read them'

@@ -1,6 +1,6 @@
 import { streams } from '../../domain/event-sourcing/streams.js'
 import { SECOND_MS } from '../../domain/support/time.js'
-import { readOne, readStream, revisionAtTime, type StreamReader } from '../../projections/ledger/read-stream.js'
+import { readStream, revisionAtTime, type StreamReader } from '../../projections/ledger/read-stream.js'
 import type { Context } from '../runtime/context.js'
 
 export interface RecentRequest {
@@ -19,10 +19,8 @@ export const recentRequests = async ({ clock, projections }: Context, reader: St
     const from = await revisionAtTime(reader, stream, retained, sinceMs)
     for await (const { event } of readStream(reader, stream, { ...retained, from })) {
       if (!('attempts' in event)) continue
-      // The subscriber may since have been deleted.
-      const created = (await readOne(reader, streams.subscriber(event.subscriberId), 0))?.event
-      if (created?.type !== 'SubscriberCreated') continue
-      for (const { startedMs } of event.attempts) requests.push({ targetArn: created.targetArn, startedMs })
+      const targetArn = projections.deliveries.targetArnOf(event.subscriberId)
+      if (targetArn) for (const { startedMs } of event.attempts) requests.push({ targetArn, startedMs })
     }
   }
   return requests.sort((a, b) => a.startedMs - b.startedMs)

@@ -47,6 +47,8 @@ export const createDeliveries = (
   const replays = tables.resident<string, string>('replays')
   /** By filter version, the settings that each superseded version ended with. */
   const pins = (subscriberId: string) => tables.paged<number, Subscription>(`pins/${subscriberId}`)
+  /** The target of every subscription there has been. Its last requests count against a rate limit after it has gone. */
+  const targetArns = tables.paged<string, string>('target-arns')
 
   const backlogs = new Map<string, ReturnType<typeof createBacklog>>()
   const backlogOf = (subscriberId: string) => {
@@ -179,9 +181,10 @@ export const createDeliveries = (
       nextSequenceOf: (busId: string) => number,
     ): void {
       for (const revision of evolveRevisions(source, (id) => pendingRevisionsOf(id).at(-1), recorded, state)) {
-        const { id, busId, replay } = revision.subscription
+        const { id, busId, replay, targetArn } = revision.subscription
         const earlier = pendingRevisionsOf(id).filter(({ isWhole }) => isWhole)
         changes.set(id, [...earlier, { ...revision, atSequence: nextSequenceOf(busId) }])
+        if (revision.creates) targetArns.set(id, targetArn)
         if (revision.creates && replay) replays.set(id, busId)
         if (!revision.isWhole) continue
         // In a rebuild, the snapshot of a truncated deliveries stream may already say that it applied.
@@ -203,6 +206,7 @@ export const createDeliveries = (
     subscriberIds: () => [...new Set([...inForce.scan(), ...changes.scan()].map(([id]) => id))],
     busIdOf: (subscriberId: string) =>
       (inForce.get(subscriberId) ?? pendingRevisionsOf(subscriberId)[0]?.subscription)?.busId,
+    targetArnOf: (subscriberId: string) => targetArns.get(subscriberId),
     isReplaying: (subscriberId: string) => replays.get(subscriberId) !== undefined,
     replayCount: (busId: string) => valuesOf(replays).filter((each) => each === busId).length,
 

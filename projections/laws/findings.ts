@@ -3,11 +3,12 @@
 // build on, such as which events a subscriber was given. After one of those is broken, only the hashes of that
 // subscriber's or that bus's records are checked.
 import { parseResourceArn } from '../../domain/aws/arn.js'
-import type { DomainEvent } from '../../domain/catalogue.js'
+import { opensLog, type DomainEvent } from '../../domain/catalogue.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { categoryOf, idOf, streams } from '../../domain/event-sourcing/streams.js'
 import type { RecordRef } from './law.js'
 import type { LawViolation, LawName } from './laws.js'
+import type { AcceptedRevision } from './model/subscription-model.js'
 import { partNameOf } from './digest.js'
 
 const FINDINGS_MAX = 100
@@ -40,15 +41,6 @@ export interface Found extends LawViolation {
   repeats?: number
 }
 
-/** Returns the stream of the subscriber that a record is about, or else the record's own stream. */
-const subjectOf = ({ stream }: RecordRef, current: RecordedEvent<DomainEvent> | undefined): string => {
-  if (current?.stream !== stream) return stream
-  const { event } = current
-  if ('subscriberId' in event) return streams.subscriber(event.subscriberId)
-  const isOfSubscriber = event.type === 'CallRefused' && event.resource?.includes(':subscriber/')
-  return isOfSubscriber ? streams.subscriber(parseResourceArn(event.resource ?? '').id) : stream
-}
-
 export class Findings {
   readonly all: Found[] = []
   /** Whether more were found than `all` may hold. */
@@ -57,8 +49,11 @@ export class Findings {
   readonly #unchecked = new Set<string>()
   readonly #blamed = new Set<string>()
   readonly #bySubject = new Map<string, Found>()
-  /** Maps the stream of a bus or a subscriber to the bus's deliveries stream. */
+  /** Maps the stream of a bus, or of an owner of subscriptions, to the bus's deliveries stream. */
   readonly #buses = new Map<string, string>()
+  /** Maps a subscription's id to its owner's stream. */
+  readonly #owners = new Map<string, string>()
+  readonly #ownerStreams = new Set<string>()
   /** Maps a truncation's revision to the stream that it truncates. */
   readonly #truncatedStreams = new Map<number, string>()
   #lastRepeated: string | undefined
@@ -76,8 +71,14 @@ export class Findings {
   /** Notes which bus a stream belongs to, and which stream a truncation is of. */
   note({ event, stream, revision }: RecordedEvent<DomainEvent>): void {
     if (event.type === 'SubscriberCreated') this.#buses.set(stream, streams.deliveries(event.busId))
-    if (event.type === 'BusCreated') this.#buses.set(stream, streams.deliveries(event.id))
+    if (opensLog(event)) this.#buses.set(stream, streams.deliveries(event.id))
     if (event.type === 'StreamCut') this.#truncatedStreams.set(revision, event.stream)
+  }
+
+  noteSubscription({ subscription, stream }: AcceptedRevision): void {
+    this.#owners.set(subscription.id, stream)
+    this.#ownerStreams.add(stream)
+    this.#buses.set(stream, streams.deliveries(subscription.busId))
   }
 
   /** Returns whether that record can still be checked. */
@@ -93,7 +94,7 @@ export class Findings {
     if (!record && law === 'hashes-chain') return void this.#keep(violation)
     if (!record || law === 'digest-still-holds' || law === 'rebuild-equals-live') return this.#addMismatch(violation)
 
-    const subject = subjectOf(record, current)
+    const subject = this.#subjectOf(record, current)
     const scope = this.#scopeOf(record)
     const isConsequence = law !== 'hashes-chain' && this.#follows(law, record, subject)
     if (UNDERMINES[law]) this.#unchecked.add(UNDERMINES[law] === 'bus' ? scope : subject)
@@ -109,12 +110,22 @@ export class Findings {
     this.#bySubject.set(`${law} ${subject}`, this.#keep(violation))
   }
 
+  /** Returns the stream of the owner whose subscription a record is about, or else the record's own stream. */
+  #subjectOf({ stream }: RecordRef, current: RecordedEvent<DomainEvent> | undefined): string {
+    if (current?.stream !== stream) return stream
+    const { event } = current
+    if ('subscriberId' in event) return this.#owners.get(event.subscriberId) ?? streams.subscriber(event.subscriberId)
+    const isOfSubscriber = event.type === 'CallRefused' && event.resource?.includes(':subscriber/')
+    return isOfSubscriber ? streams.subscriber(parseResourceArn(event.resource ?? '').id) : stream
+  }
+
   #follows(law: LawName, record: RecordRef, subject: string): boolean {
     if (!this.canCheck(record) || !this.canCheck({ ...record, stream: subject }) || this.#unchecked.has(subject))
       return true
     // One record holds the matches of all of a bus's subscribers, and one truncation holds their totals.
     const scope = this.#scopeOf(record)
-    const isShared = UNDERMINES[law] === 'bus' && categoryOf(subject) !== 'subscriber'
+    const isShared =
+      UNDERMINES[law] === 'bus' && categoryOf(subject) !== 'subscriber' && !this.#ownerStreams.has(subject)
     return isShared && this.unchecked.some((each) => this.#buses.get(each) === scope)
   }
 
@@ -138,8 +149,7 @@ export class Findings {
   #scopeOf({ stream: own, revision }: RecordRef): string {
     const stream = (own === streams.retention && this.#truncatedStreams.get(revision)) || own
     const category = categoryOf(stream)
-    if (category === 'bus' || category === 'subscriber') return this.#buses.get(stream) ?? WHOLE_LEDGER
     if (OF_A_BUS.includes(category)) return streams.deliveries(idOf(stream))
-    return SELF_CONTAINED.includes(category) ? stream : WHOLE_LEDGER
+    return this.#buses.get(stream) ?? (SELF_CONTAINED.includes(category) ? stream : WHOLE_LEDGER)
   }
 }

@@ -97,6 +97,7 @@ export class LawRunner {
     if (!findings.canCheck(recorded)) return
     this.#receivedRequests.take(recorded)
     const steps = this.#referenceModel.take(recorded)
+    for (const revised of steps.revised) findings.noteSubscription(revised)
     for (const kind of KINDS) if (steps[kind].length > 0) await this.#show(kind, steps[kind], recorded)
     this.projections.apply(recorded)
   }

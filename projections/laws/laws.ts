@@ -2,6 +2,9 @@ import { onlyAgedRecordsGo } from './ledger/truncations.js'
 import { endsAtMostOnce, endsHaveCause, everythingEnds } from './delivery/ends.js'
 import { explainAgreesWithTargets } from './delivery/explanations.js'
 import { fifoOrderHolds } from './delivery/fifo.js'
+import { hopelessFailuresEnd, removedTargetsDrain } from './delivery/failure-policies.js'
+import { onlyReplacementsInherit } from './delivery/redrives.js'
+import { targetsWithinLimit } from './rule/targets.js'
 import { law, type Violation } from './law.js'
 import { deadLettersAreSettled } from './delivery/dead-letters.js'
 import { matchesFollowFilters } from './delivery/matches.js'
@@ -31,8 +34,8 @@ const digestStillHolds = law({
 
 /**
  * Every law, in the order of docs/semantics.md. A law is an invariant that every ledger must satisfy. Those in
- * `ledger/` are about the records themselves, and those in `subscriber/` about that aggregate's decisions. Those in
- * `delivery/` know only a `Subscription`, so they hold for any aggregate that has one.
+ * `ledger/` are about the records themselves, and those in `subscriber/` and `rule/` about an aggregate's decisions.
+ * Those in `delivery/` know only a `Subscription`, so they hold for any aggregate that has one.
  */
 export const LAWS = [
   hashesChain,
@@ -45,6 +48,7 @@ export const LAWS = [
   refusalChangesNothing,
   filterQuotaHolds,
   resubmissionIsFree,
+  targetsWithinLimit,
   updatesApplyInPlace,
   updateKeepsPosition,
   matchesFollowFilters,
@@ -57,11 +61,14 @@ export const LAWS = [
   attemptsWithinLimit,
   ageWithinLimit,
   retryAfterIsHonoured,
+  hopelessFailuresEnd,
   rateWithinLimit,
   batchWithinLimit,
   endsAtMostOnce,
   endsHaveCause,
+  removedTargetsDrain,
   everythingEnds,
+  onlyReplacementsInherit,
   undeliveredIsKept,
   deadLettersAreSettled,
   explainAgreesWithTargets,

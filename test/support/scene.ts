@@ -1,4 +1,5 @@
 import { onTestFinished } from 'vitest'
+import { classicCalls } from './rules.js'
 import { startTestBus } from './test-bus.js'
 
 export const ROLE = 'arn:aws:iam::000000000000:role/deliver'
@@ -6,6 +7,9 @@ export const SECOND = 1000
 export const MINUTE = 60 * SECOND
 export const HOUR = 60 * MINUTE
 export const DAY = 24 * HOUR
+
+/** The kinds of owner that a scene's subscriptions can have. */
+export const OWNERS = ['subscriber', 'rule']
 
 export const dataFilter = (pattern) => ({ Filters: [{ Scope: 'DATA', Pattern: JSON.stringify(pattern) }] })
 export const jsonata = (source) => ({ Type: 'JSONATA', JsonataConfiguration: { Expression: `{% ${source} %}` } })
@@ -16,11 +20,32 @@ export const rawEntry = (data, system = {}, Metadata = undefined) => ({
   SystemMetadata: { ContentType: 'application/json', ...system },
 })
 
+const customCalls = (bus, retentionDays) => ({
+  createBus() {
+    // With `retentionDays: null` the owner gives no period, so undelivered events outlive the default one.
+    const StorageConfiguration = retentionDays ? { RetentionPeriodInDays: retentionDays } : undefined
+    return bus.v2.createEventBus({ Name: 'orders', StorageConfiguration })
+  },
+
+  async subscribe(request) {
+    const { SubscriberArn } = await bus.v2.createSubscriber(request)
+    return {
+      id: SubscriberArn.split('/').at(-1),
+      SubscriberArn,
+      update: (changes) => bus.v2.updateSubscriber({ SubscriberArn, ...changes }),
+      remove: () => bus.v2.deleteSubscriber({ SubscriberArn }),
+    }
+  },
+
+  put: async (Entries, EventBusArn) => (await bus.v2.putRawEvents({ EventBusArn, Entries })).Entries,
+})
+
 /**
  * A test bus with one event bus and one API destination. `scene.answer` scripts the destination: given a request, it
- * returns a status or `{ status, headers }`, or a promise of one.
+ * returns a status or `{ status, headers }`, or a promise of one. With `owner: 'rule'` the bus is a classic one, and
+ * `scene.subscribe` makes rules.
  */
-export const openScene = async ({ rate = 1_000_000, retentionDays = 1, ...options } = {}) => {
+export const openScene = async ({ rate = 1_000_000, retentionDays = 1, owner = 'subscriber', ...options } = {}) => {
   const requests = []
   const waiters = new Set<() => void>()
   const transport = {
@@ -35,9 +60,8 @@ export const openScene = async ({ rate = 1_000_000, retentionDays = 1, ...option
     },
   }
   const bus = await startTestBus({ transport, ...options })
-  // With `retentionDays: null` the owner gives no period, so undelivered events outlive the default one.
-  const StorageConfiguration = retentionDays ? { RetentionPeriodInDays: retentionDays } : undefined
-  const { EventBusArn } = await bus.v2.createEventBus({ Name: 'orders', StorageConfiguration })
+  const calls = owner === 'rule' ? classicCalls(bus) : customCalls(bus, retentionDays)
+  const { EventBusArn } = await calls.createBus()
   await bus.clock.advance(options.settings?.busTransitionMs ?? 0)
   const { ConnectionArn } = await bus.classic.createConnection({
     Name: 'partner',
@@ -75,20 +99,14 @@ export const openScene = async ({ rate = 1_000_000, retentionDays = 1, ...option
     async subscribe({ target = TargetArn, HttpParameters, ...members } = {}) {
       const InvokeConfiguration = { TargetArn: target, RoleArn: ROLE, HttpParameters }
       const request = { Name: `subscriber-${++subscribers}`, EventBusArn, InvokeConfiguration, ...members }
-      const { SubscriberArn } = await bus.v2.createSubscriber(request)
-      const id = SubscriberArn.split('/').at(-1)
-      return {
-        id,
-        SubscriberArn,
-        update: (changes) => bus.v2.updateSubscriber({ SubscriberArn, ...changes }),
-        progress: () => bus.runtime.context.projections.deliveries.progressOf(id),
-      }
+      const made = await calls.subscribe(request)
+      return { ...made, progress: () => bus.runtime.context.projections.deliveries.progressOf(made.id) }
     },
 
     /** Each argument is the data of an event, or a whole entry. */
     async put(...events) {
       const Entries = events.map((event) => (event?.SystemMetadata ? event : rawEntry(event)))
-      return (await bus.v2.putRawEvents({ EventBusArn, Entries })).Entries
+      return calls.put(Entries, EventBusArn)
     },
 
     async publish(...events) {

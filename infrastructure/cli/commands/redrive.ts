@@ -22,8 +22,12 @@ const exampleLine = (example: Example): Line => [
   styled('dim', `  ${example.eventId}  ${causeOf(example)} at ${example.endedAt}`),
 ]
 
-const chosenInWords = ({ reference, dryRun, causes, examples, passedOver }: Chosen, source: Source): Line[] => [
+const chosenInWords = (
+  { reference, dryRun, causes, examples, passedOver, inherited }: Chosen,
+  source: Source,
+): Line[] => [
   ...causes.map((cause) => `  ${cause.count} ${causeOf(cause)}`),
+  ...(inherited > 0 ? [`${inherited} of them had failed for an earlier subscriber or target of that name.`] : []),
   ...(dryRun ? examples : []).map(exampleLine),
   ...passedOver.map(
     (id) =>
@@ -32,11 +36,14 @@ const chosenInWords = ({ reference, dryRun, causes, examples, passedOver }: Chos
 ]
 
 export const redriveInWords = (answer: Redrive, source: Source = {}, isBlocked = false): Line[] => {
-  const { subscriber, reference, dryRun, selected, stopped, rejected, skippedLeft } = answer
+  const { subscriber, reference, dryRun, selected, stopped, rejected, skippedLeft, withoutTarget, replayed } = answer
   const events = plural(selected, 'event')
   const action = isBlocked ? `queued for ${subscriber}, which cannot deliver now` : `delivered to ${subscriber} again`
   const outcome = dryRun ? `${events} would be ${action}. Nothing was sent.` : `${events} will be ${action}.`
-  const why = rejected.count + skippedLeft > 0 ? '' : ': no event that fits was left dead-lettered, dropped or expired'
+  const why =
+    rejected.count + skippedLeft + withoutTarget + replayed > 0
+      ? ''
+      : ': no event that fits was left dead-lettered, dropped or expired'
   return [
     [styled('bold', selected === 0 ? `There is nothing to redrive for ${subscriber}${why}.` : outcome)],
     ...(stopped && selected > 0 ? ['It is stopped, so they wait until it is resumed.'] : []),
@@ -45,6 +52,14 @@ export const redriveInWords = (answer: Redrive, source: Source = {}, isBlocked =
       ? [
           `Left ${plural(rejected.count, 'event')} that its filters now reject. Add --ignore-filter to send them anyway, or let them go: ${suggestion(source, 'dismiss', reference)}`,
           ...rejected.examples.map(exampleLine),
+        ]
+      : []),
+    ...(withoutTarget > 0
+      ? [`Left ${plural(withoutTarget, 'event')} of a removed target. To send them, put a target with the same Id.`]
+      : []),
+    ...(replayed > 0
+      ? [
+          `Left ${plural(replayed, 'event')} of an earlier subscriber of that name, because this one's replay covers them.`,
         ]
       : []),
     ...(skippedLeft > 0

@@ -1,4 +1,6 @@
 // Laws about how deliveries end.
+import { setsRetention } from '../../../domain/catalogue.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import { REDRIVABLE_ENDS } from '../../delivery/redrivable.js'
 import { isWithdrawn, isRunning, type SubscriptionModel, type AppliedRevision } from '../model/subscription-model.js'
@@ -36,9 +38,10 @@ export const endsAtMostOnce = law({
       },
       opened({ model, sequence, delivery }) {
         if (!delivery.redrive || hasAgedOut(model, sequence)) return undefined
-        if (!redrivableOf(model).get(sequence))
+        const failedFor = context.referenceModel.subscriptions.get(delivery.redrive.inheritedFrom ?? '') ?? model
+        if (!redrivableOf(failedFor).get(sequence))
           return `redrives ${theEvent(sequence)}, whose delivery had not ended badly`
-        return void redrivableOf(model).delete(sequence)
+        return void redrivableOf(failedFor).delete(sequence)
       },
       tried: () => void counts.outcomes++,
       ended({ model, sequence, event }) {
@@ -56,19 +59,20 @@ export const endsAtMostOnce = law({
 export const hadApplied = ({ model, delivery }: Ended, test: (applied: AppliedRevision) => boolean): boolean =>
   model.hasApplied(delivery.failure?.revision ?? delivery.revision, test)
 
+/** Like `hadApplied`, but it tests the settings that bound the delivery under each revision. */
+export const hadSettings = (ended: Ended, test: (settings: Subscription) => boolean): boolean =>
+  hadApplied(ended, (applied) => test(ended.model.settingsOf(ended.delivery, applied)))
+
 const mayGiveUp = (ended: Ended, timeMs: number): boolean => {
   const { failure, ingestedMs } = ended.delivery
   switch (ended.event.exhausted) {
     case 'MaximumRetryAttempts':
-      return hadApplied(ended, ({ subscription }) => (failure?.number ?? 0) > subscription.retryPolicy.MaxRetryAttempts)
+      return hadSettings(ended, ({ retryPolicy }) => (failure?.number ?? 0) > retryPolicy.MaxRetryAttempts)
     // After a failure, the target may have asked for a wait of any length.
     case 'MaximumEventAgeInSeconds':
       return (
         (failure && failure.retryAtMs === undefined) ||
-        hadApplied(
-          ended,
-          ({ subscription }) => timeMs - ingestedMs > subscription.retryPolicy.MaxEventAgeInSeconds * 1000,
-        )
+        hadSettings(ended, ({ retryPolicy }) => timeMs - ingestedMs > retryPolicy.MaxEventAgeInSeconds * 1000)
       )
     case undefined:
       return failure !== undefined && failure.retryAtMs === undefined
@@ -102,7 +106,7 @@ export const endsHaveCause = law({
     return {
       record({ event, timeMs }) {
         if (event.type === 'StoreOutageEnded') lastOutageMs = event.toMs - event.fromMs
-        if (event.type !== 'BusCreated' && event.type !== 'BusRetentionChanged') return undefined
+        if (!setsRetention(event)) return undefined
         const earlier = periods.get(event.id) ?? []
         const last = earlier.at(-1)
         if (last) last.untilMs = Math.max(timeMs, referenceModel.latestMs) + OVERTAKING_MS

@@ -22,26 +22,34 @@ const isSame = ({ bodies }: Explanation, attempt: Attempt & { time: string }, re
   return hasSameBody && hasSameHeaders !== false
 }
 
+/** A bus of this ledger receives no request: what it was sent is in the ledger. */
+const isBus = (targetArn: string): boolean => ['custom-bus', 'classic-bus'].includes(targetTypeOf(targetArn) ?? '')
+
+/** `outcomes` share a sender and a target, as those of a rule do if it has one ARN under several ids. */
 const disagreementOn = (
   explanation: Explanation,
-  outcome: SubscriberOutcome,
+  outcomes: readonly SubscriberOutcome[],
   received: readonly Received[],
 ): string | undefined => {
-  // A target bus receives no request: what it was sent is in this ledger.
-  if (targetTypeOf(outcome.targetArn) === 'custom-bus') return undefined
   const left = [...received]
-  for (const step of outcome.timeline) {
-    if (step.type !== 'attempt' || !step.request) continue
-    const place = left.findIndex((request) => isSame(explanation, step, request))
-    if (place < 0) return `shows attempt ${step.number} at ${step.time}, but the target had no such request`
-    left.splice(place, 1)
+  for (const { timeline, verdict, targetArn } of outcomes) {
+    const before = left.length
+    for (const step of timeline) {
+      if (step.type !== 'attempt' || !step.request) continue
+      const place = left.findIndex((request) => isSame(explanation, step, request))
+      if (place >= 0) left.splice(place, 1)
+      else if (!isBus(targetArn))
+        return `shows attempt ${step.number} at ${step.time}, but the target had no such request`
+    }
+    if (verdict === 'delivered' && left.length === before && !isBus(targetArn))
+      return 'says that it was delivered, but the target had no request'
   }
-  if (outcome.verdict === 'delivered' && left.length === received.length)
-    return 'says that it was delivered, but the target had no request'
   const [extra] = left
-  const mayBeUnrecorded = outcome.maybeSentUnrecorded || outcome.verdict === 'waiting' || outcome.verdict === 'retrying'
-  return extra && !mayBeUnrecorded
-    ? `says ${outcome.verdict}, and does not account for the request that the target had at ${iso(extra.at)}`
+  const mayBeUnrecorded = outcomes.some(
+    ({ maybeSentUnrecorded, verdict }) => maybeSentUnrecorded || verdict === 'waiting' || verdict === 'retrying',
+  )
+  return extra && !mayBeUnrecorded && !isBus(extra.targetArn)
+    ? `says ${outcomes[0]?.verdict}, and does not account for the request that the target had at ${iso(extra.at)}`
     : undefined
 }
 
@@ -56,10 +64,23 @@ const disagreement = async (context: LawContext): Promise<Violation | undefined>
     const answer = await explain.ask(context, { event })
     if (E.isLeft(answer)) return { cause: `explain has no answer for event ${event}: ${answer.left.message}` }
     const unexplained = new Map(byEvent.get(event))
+    const alike = new Map<string, SubscriberOutcome[]>()
     for (const outcome of answer.right.subscribers) {
-      const problem = disagreementOn(answer.right, outcome, unexplained.get(outcome.arn) ?? [])
-      if (problem) return { cause: `Of event ${event} and ${outcome.arn}, explain ${problem}.` }
-      unexplained.delete(outcome.arn)
+      const key = `${outcome.arn} ${outcome.targetArn}`
+      if (!alike.get(key)?.push(outcome)) alike.set(key, [outcome])
+    }
+    for (const outcomes of alike.values()) {
+      const { arn, targetArn } = outcomes[0]!
+      const requests = unexplained.get(arn) ?? []
+      const own = requests.filter((request) => request.targetArn === targetArn)
+      const problem = disagreementOn(answer.right, outcomes, own)
+      if (problem) return { cause: `Of event ${event} and ${arn}, explain ${problem}.` }
+      if (own.length === requests.length) unexplained.delete(arn)
+      else
+        unexplained.set(
+          arn,
+          requests.filter((request) => request.targetArn !== targetArn),
+        )
     }
     const [omitted] = unexplained.keys()
     if (omitted !== undefined)

@@ -1,5 +1,5 @@
 // Laws about stopping and resuming.
-import { covers, isRunning, type AppliedRevision } from '../model/subscription-model.js'
+import { covers, isRunning, type AppliedRevision, type SubscriptionModel } from '../model/subscription-model.js'
 import type { Step } from '../model/reference-model.js'
 import { hadApplied } from './ends.js'
 import { iso, law, theEvent } from '../law.js'
@@ -20,9 +20,12 @@ export const silentWhileStopped = law({
 
     // A crash may have kept a request out of the ledger.
     finish() {
-      const byArn = new Map([...referenceModel.subscriptions.values()].map((model) => [model.subscription.arn, model]))
+      // The targets of a rule share its ARN, and so does a rule that is created again.
+      const byArn = new Map<string, SubscriptionModel[]>()
+      for (const model of referenceModel.subscriptions.values())
+        if (!byArn.get(model.subscription.arn)?.push(model)) byArn.set(model.subscription.arn, [model])
       const request = observations.received?.find(
-        ({ subscriberArn, at }) => !byArn.get(subscriberArn)?.hasApplied(0, runsAt(at)),
+        ({ subscriberArn, at }) => !byArn.get(subscriberArn)?.some((model) => model.hasApplied(0, runsAt(at))),
       )
       return (
         request && {

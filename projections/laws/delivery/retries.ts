@@ -1,14 +1,14 @@
 // Laws about the retry policy and `Retry-After`.
 import { covers, type SubscriptionModel } from '../model/subscription-model.js'
 import type { Step, Tried } from '../model/reference-model.js'
-import { hadApplied } from './ends.js'
+import { hadSettings } from './ends.js'
 import { iso, law, theEvent } from '../law.js'
 import type { Received } from '../observations.js'
 
 export const latestSettingsApply = law({
   name: 'latest-settings-apply',
   statement:
-    'Each attempt is made under the revision in force when it starts, and so with the latest role, retry, batch and log settings, and what is given up goes to the latest on-failure destination.',
+    'Each attempt is made under the revision in force when it starts, and so with the latest role, retry, batch and log settings, and what is given up goes to the latest on-failure destination. A delivery of a rule keeps the settings of its match.',
   watch: () => ({
     tried: ({ sequence, delivery, attempt, applied }) =>
       applied && applied.revision >= delivery.revision && covers(applied, attempt.startedMs)
@@ -18,8 +18,7 @@ export const latestSettingsApply = law({
       const { end, queueArn } = ended.event
       if (end === 'skipped' || end === 'expired' || end === 'abandoned') return undefined
       const hasQueue = queueArn !== undefined
-      return hasQueue === (end !== 'dropped') &&
-        hadApplied(ended, ({ subscription }) => subscription.onFailureArn === queueArn)
+      return hasQueue === (end !== 'dropped') && hadSettings(ended, ({ onFailureArn }) => onFailureArn === queueArn)
         ? undefined
         : `has ${theEvent(ended.sequence)} ${end}, which is not what the on-failure destination in force called for`
     },
@@ -31,10 +30,10 @@ export const attemptsWithinLimit = law({
   statement:
     "A delivery's attempts are numbered in turn, and at most `MaxRetryAttempts` follow the first. One whose batch is split is made again under its number.",
   watch: () => ({
-    tried({ sequence, delivery, attempt: { number }, applied }) {
+    tried({ model, sequence, delivery, attempt: { number }, applied }) {
       const next = (delivery.failure?.number ?? 0) + 1
       if (number !== next) return `gives attempt ${number} at ${theEvent(sequence)}, where attempt ${next} was next`
-      const retriesMax = applied?.subscription.retryPolicy.MaxRetryAttempts ?? Infinity
+      const retriesMax = applied ? model.settingsOf(delivery, applied).retryPolicy.MaxRetryAttempts : Infinity
       return number - 1 > retriesMax
         ? `gives attempt ${number} at ${theEvent(sequence)}, where MaxRetryAttempts was ${retriesMax}`
         : undefined
@@ -108,7 +107,7 @@ export const ageWithinLimit = law({
         } else if (applied && delivery.failure.finishedMs > releasedMs && !sharedOf(model).get(sequence)) {
           const ageMs =
             referenceModel.ranMs(applied, attempt.startedMs) - (ageOriginsOf(model).get(sequence) ?? Infinity)
-          const { MaxEventAgeInSeconds: limit } = applied.subscription.retryPolicy
+          const { MaxEventAgeInSeconds: limit } = model.settingsOf(delivery, applied).retryPolicy
           if (ageMs > limit * 1000 + AGE_LEEWAY_MS)
             return `retries ${theEvent(sequence)} at an age of ${ageMs} ms, where MaxEventAgeInSeconds was ${limit}`
         }

@@ -48,6 +48,7 @@ export const updatesApplyInPlace = law({
       if (first !== call && !isWithdrawn(subscription)) return `applies ${named(call)} ahead of ${named(first)}`
       const { state } = subscription
       if (event.state !== state) return `has the subscriber ${event.state}, where ${named(call)} left it ${state}`
+      if (event.drains !== subscription.drains) return `disagrees with ${named(call)} on whether deliveries go on`
       if (event.fromSequence < atSequence && !isAmongDropped(context, call))
         return `applies ${named(call)} to events that came before it`
       const delayMs = delayMsOf(call, recorded)

@@ -13,6 +13,11 @@ const watch = (context: LawContext): Checker => {
   /** By sequence number, when each undelivered bus event was ingested. */
   const undeliveredOf = (subscriberId: string) => notes.dense<number>(`undelivered/${subscriberId}`)
   const copiedFor = (subscriberId: string) => notes.dense<true>(`copied/${subscriberId}`)
+  /** By sequence number, the replaced subscriber that an event was redriven from. A copy made for that one will do. */
+  const inheritedBy = (subscriberId: string) => notes.dense<string>(`inherited/${subscriberId}`)
+  const isCopied = (subscriberId: string | undefined, sequence: number): boolean =>
+    subscriberId !== undefined &&
+    (copiedFor(subscriberId).get(sequence) ?? isCopied(inheritedBy(subscriberId).get(sequence), sequence))
 
   /** Forgets the undelivered bus events that a truncation was allowed to drop. */
   const forgetDroppable = ({ event, timeMs }: RecordedEvent<StreamCut>): void => {
@@ -43,8 +48,11 @@ const watch = (context: LawContext): Checker => {
         forgetDroppable(recorded)
       return undefined
     },
-    opened: ({ model, sequence, delivery }) =>
-      void (delivery.redrive && undeliveredOf(model.subscription.id).delete(sequence)),
+    opened({ model: { subscription }, sequence, delivery: { redrive } }) {
+      if (redrive) undeliveredOf(redrive.inheritedFrom ?? subscription.id).delete(sequence)
+      if (redrive?.inheritedFrom) inheritedBy(subscription.id).set(sequence, redrive.inheritedFrom)
+      return undefined
+    },
     ended({ model, sequence, delivery, event }) {
       if (FAILED_ENDS.some((end) => end === event.end))
         undeliveredOf(model.subscription.id).set(sequence, delivery.ingestedMs)
@@ -60,7 +68,7 @@ const watch = (context: LawContext): Checker => {
         for (const [sequence, ingestedMs] of entriesOf(undeliveredOf(id), {
           below: retainedFromSequence(context, busId),
         }))
-          if (ingestedMs >= keptFromMs && !copiedFor(id).get(sequence) && allowed-- === 0)
+          if (ingestedMs >= keptFromMs && !isCopied(id, sequence) && allowed-- === 0)
             return {
               cause: `${arn} never got ${theEvent(sequence)}, which has been dropped before its time with no copy.`,
             }

@@ -26,7 +26,7 @@ const IMPORTED = new Set(['captured', 'observed', streams.importState])
 const prerequisiteOf = (recorded: RecordedEvent<DomainEvent>): string | undefined => {
   const { event, stream } = recorded
   if (isIn('events', recorded) || isOfDelivery(recorded)) return idOf(stream)
-  if (event.type === 'SubscriberCreated') return event.busId
+  if (event.type === 'SubscriberCreated' || event.type === 'RuleCreated') return event.busId
   return event.type === 'ApiDestinationCreated' ? parseResourceArn(event.connectionArn).id : undefined
 }
 
@@ -40,6 +40,8 @@ const lacking = ({ streams }: Projections, stream: string, neededBy: RecordRef):
 const watch = ({ projections }: LawContext): Checker => {
   let previous: RecordedEvent<DomainEvent> | undefined
   let latest: RecordedEvent<DomainEvent> | undefined
+
+  const ownerStreamOf = (id: string): string => projections.directory.byId(id)?.stream ?? streams.subscriber(id)
 
   const checkReferences = (recorded: RecordedEvent<DomainEvent>): Violation | undefined => {
     const id = prerequisiteOf(recorded)
@@ -56,7 +58,7 @@ const watch = ({ projections }: LawContext): Checker => {
       'beforeSequence' in event ? event.beforeSequence - 1 : sequencesIn(event).reduce((a, b) => Math.max(a, b), -1)
     return (
       lacks(streams.busEvents(idOf(stream)), revisionOf(lastSequence)) ??
-      ('revision' in event ? lacks(streams.subscriber(event.subscriberId), event.revision) : undefined)
+      ('revision' in event ? lacks(ownerStreamOf(event.subscriberId), event.revision) : undefined)
     )
   }
 

@@ -1,6 +1,6 @@
 // A truncation explains why records are missing, so it is accepted only where retention could have made it.
 import { deliveriesKeptFromMs, windowStartMs } from '../../../domain/publishing/retention.js'
-import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
+import { changesRetention, isIn, type DomainEvent } from '../../../domain/catalogue.js'
 import { NODE_EVENTS_KEPT_MS } from '../../../domain/server/cluster/events.js'
 import type { StreamCut } from '../../../domain/stream-truncation.js'
 import { sequenceAt } from '../../../domain/publishing/sequence.js'
@@ -127,8 +127,7 @@ const watch = ({ projections, counts, truncations }: LawContext): Checker => {
     record(recorded) {
       const { event, timeMs } = recorded
       if (event.type === 'ServerStarted') beganMs ??= timeMs
-      if (event.type === 'BusRetentionChanged')
-        releasedMs.set(event.id, deliveriesReleasedMs(event.id, timeMs + LEEWAY_MS))
+      if (changesRetention(event)) releasedMs.set(event.id, deliveriesReleasedMs(event.id, timeMs + LEEWAY_MS))
       return isIn('retention', recorded) ? checkTruncation(recorded) : checkAgainstMatches(recorded)
     },
   }

@@ -35,6 +35,9 @@ export class ReceivedRequests {
     const requests = this.byEvent
       .get(this.eventIds.get(`${subscription.busId} ${sequence}`) ?? '')
       ?.get(subscription.arn)
-    return requests?.filter(({ at }) => startedMs <= at && at <= startedMs + durationMs) ?? NONE
+    // The targets of a rule share its ARN.
+    const isOwn = ({ targetArn, at }: Received) =>
+      targetArn === subscription.targetArn && startedMs <= at && at <= startedMs + durationMs
+    return requests?.filter(isOwn) ?? NONE
   }
 }

@@ -1,5 +1,5 @@
 // The reference model turns records into steps: one for each call, attempt and end, with the state that led to it.
-import { isIn, isOfDelivery, type DomainEvent } from '../../../domain/catalogue.js'
+import { isOfDelivery, type DomainEvent } from '../../../domain/catalogue.js'
 import type {
   DeliveriesEnded,
   DeliveryEvent,
@@ -13,7 +13,7 @@ import { uptimeMs } from '../../../domain/server/downtimes.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { Projections } from '../../projections.js'
 import type { Tables } from '../../tables/tables.js'
-import { createSubscriberCalls, type AcceptedCall } from './subscriber-calls.js'
+import { createOwnerCalls, type AcceptedCall, type SubscriptionChange } from './owners.js'
 import {
   SubscriptionModel,
   isRunning,
@@ -66,7 +66,7 @@ export class ReferenceModel {
   /** By subscription, the last bus events that were matched in its replay and live. */
   readonly #lastMatched = new Map<SubscriptionModel, { history: number; live: number }>()
   readonly #heap = { openDeliveries: 0 }
-  readonly #foldSubscriber = createSubscriberCalls()
+  readonly #foldOwner = createOwnerCalls()
 
   constructor(
     private readonly projections: Projections,
@@ -88,10 +88,10 @@ export class ReferenceModel {
   take(recorded: RecordedEvent<DomainEvent>): Steps {
     const steps: Steps = { called: [], revised: [], opened: [], tried: [], ended: [], orphaned: [] }
     this.latestMs = Math.max(this.latestMs, recorded.timeMs)
-    if (isIn('subscriber', recorded)) {
-      const { call, subscriptions, ...change } = this.#foldSubscriber(recorded)
-      if (recorded.endsAppend) steps.called.push(call)
-      for (const subscription of subscriptions) this.#revise(recorded, { subscription, ...change }, steps)
+    const owned = this.#foldOwner(recorded)
+    if (owned) {
+      if (recorded.endsAppend) steps.called.push(owned.call)
+      for (const change of owned.changes) this.#revise(recorded, change, steps)
     } else if (isOfDelivery(recorded)) {
       const { event, timeMs } = recorded
       if (event.type === 'SubscriberRevisionApplied') this.#apply(event, timeMs)
@@ -111,7 +111,7 @@ export class ReferenceModel {
 
   #revise(
     { stream, revision, timeMs, endsAppend }: RecordedEvent<unknown>,
-    change: Pick<AcceptedRevision, 'subscription' | 'creates' | 'resumesAtLatest'>,
+    change: SubscriptionChange,
     steps: Steps,
   ): void {
     const { streams: heads, deliveryView } = this.projections
@@ -163,7 +163,10 @@ export class ReferenceModel {
       filterVersion,
       ingestedMs,
       isBacklog: event.type !== 'BusEventsMatched' || applied?.subscription.state === 'stopped',
-      redrive: event.type === 'DeliveriesRedriven' ? { revision: event.revision, behindSequence, turn } : undefined,
+      redrive:
+        event.type === 'DeliveriesRedriven'
+          ? { revision: event.revision, behindSequence, turn, inheritedFrom: event.inheritedFrom }
+          : undefined,
       position: Number(position),
       revision: applied?.revision ?? 0,
       // Every member is present, because copies that only replace members are much quicker to make.

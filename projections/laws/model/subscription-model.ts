@@ -1,8 +1,8 @@
 // The laws keep their own model of each subscription. Delivery decides from the projections, so a law that read those
 // would share their bugs.
+import { failurePolicyOf } from '../../../domain/delivery/failure-policy.js'
 import type { SubscriptionProgress } from '../../../domain/delivery/progress.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
-import type { TransformConfig } from '../../../domain/targets/transform/rendering.js'
 import { valuesOf, type Table, type Tables } from '../../tables/tables.js'
 
 /** A subscription as one accepted command left it. */
@@ -47,7 +47,13 @@ export interface OpenDelivery {
    * If it was redriven: the subscription's revision then, the last bus event matched by then, and the record's
    * revision.
    */
-  readonly redrive?: { readonly revision: number; readonly behindSequence: number; readonly turn: number }
+  readonly redrive?: {
+    readonly revision: number
+    readonly behindSequence: number
+    readonly turn: number
+    /** The subscription that it had ended for, if that is another. */
+    readonly inheritedFrom?: string
+  }
   /** The position of its latest record, and the revision that applied then. Whoever tries it next has read both. */
   readonly position: number
   readonly revision: number
@@ -65,7 +71,8 @@ export interface OpenDelivery {
 
 export const isWithdrawn = ({ state }: Subscription): boolean => state === 'withdrawn'
 
-export const isRunning = ({ state }: Subscription): boolean => state === 'running'
+/** A subscription that drains goes on running for the deliveries that it has. */
+export const isRunning = ({ state, drains }: Subscription): boolean => state === 'running' || drains === true
 
 export const covers = ({ fromMs, untilMs = Infinity }: AppliedRevision, timeMs: number): boolean =>
   fromMs <= timeMs && timeMs <= untilMs
@@ -126,7 +133,7 @@ export class SubscriptionModel {
   carriedEnds = 0
   readonly open: OpenDeliveries
   readonly #earlier: Table<number, AppliedRevision>
-  readonly #pins: Table<number, TransformConfig>
+  readonly #pins: Table<number, Subscription>
 
   constructor(
     /** The subscription as its latest record left it. */
@@ -156,8 +163,9 @@ export class SubscriptionModel {
     this.waiting = this.waiting.filter(({ revision }) => revision > applied.revision)
     if (!earlier) return
     this.#earlier.set(earlier.revision, { ...earlier, untilMs: earlierUntilMs })
-    const { filterVersion, transformer, parameters } = earlier.subscription
-    if (filterVersion < applied.subscription.filterVersion) this.#pins.set(filterVersion, { transformer, parameters })
+    const { filterVersion } = earlier.subscription
+    if (filterVersion < applied.subscription.filterVersion)
+      this.#pins.set(filterVersion, { ...earlier.subscription, filters: [] })
   }
 
   appliedRevision(revision: number): AppliedRevision | undefined {
@@ -172,7 +180,13 @@ export class SubscriptionModel {
   }
 
   /** A superseded filter version keeps the transformer and parameters that it ended with. */
-  pinnedBy(filterVersion: number, { subscription }: AppliedRevision): TransformConfig | undefined {
+  pinnedBy(filterVersion: number, { subscription }: AppliedRevision): Subscription | undefined {
     return filterVersion < subscription.filterVersion ? this.#pins.get(filterVersion) : subscription
+  }
+
+  /** Returns the retry policy and the queue that bound a delivery while that revision applied. */
+  settingsOf({ filterVersion }: OpenDelivery, applied: AppliedRevision): Subscription {
+    const { subscription } = applied
+    return (failurePolicyOf(subscription).keepsSettings && this.pinnedBy(filterVersion, applied)) || subscription
   }
 }

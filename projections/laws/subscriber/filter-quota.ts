@@ -2,6 +2,7 @@ import type { CallRefused } from '../../../domain/server/events.js'
 import { idOf } from '../../../domain/event-sourcing/streams.js'
 import { sameFilters } from '../../../domain/aggregates/subscriber/filters.js'
 import { DAY_MS, law } from '../law.js'
+import { onSubscriberCall } from '../model/owners.js'
 
 const CHANGES_MAX = 24
 
@@ -49,7 +50,7 @@ export const resubmissionIsFree = law({
   statement:
     'Filters that mean the same as before spend no quota and make no version, and any others make the next one.',
   watch: () => ({
-    called({ before, subscriber, events }) {
+    called: onSubscriberCall(({ before, after: subscriber, events }) => {
       if (!before) return undefined
       const isSame = before.filters === subscriber.filters || sameFilters(before.filters, subscriber.filters)
       const spends = events.some(({ type }) => type === 'SubscriberFiltersChanged')
@@ -58,6 +59,6 @@ export const resubmissionIsFree = law({
       return subscriber.filterVersion === before.filterVersion + 1
         ? undefined
         : `makes filter version ${subscriber.filterVersion} follow ${before.filterVersion}`
-    },
+    }),
   }),
 })

@@ -6,7 +6,7 @@ import { sameJson } from '../../../domain/support/json/canonical.js'
 import type { CallRefused } from '../../../domain/server/events.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import { targetOf } from '../../../domain/targets/target-types.js'
-import type { AcceptedCall } from '../model/subscriber-calls.js'
+import { onSubscriberCall, type SubscriberCall } from '../model/owners.js'
 import { law, named, type RecordRef } from '../law.js'
 
 /** Maps each member of a request to what a subscriber stores of it. */
@@ -37,20 +37,20 @@ const defaultsOf = ({ targetArn }: Subscriber): Readonly<Record<string, unknown>
 /** There is only one language, so it is not stored. */
 const UNSTORED = 'FilterConfiguration.Language'
 
-const suppliedIn = ({ events: [first] }: AcceptedCall, block: string): string[] =>
+const suppliedIn = ({ events: [first] }: SubscriberCall, block: string): string[] =>
   first?.type === 'SubscriberUpdateAccepted' ? first.supplied.filter((path) => path.split('.')[0] === block) : []
 
 export const omittedIsKept = law({
   name: 'omitted-is-kept',
   statement: 'A member that an update of a subscriber omits keeps its value.',
   watch: () => ({
-    called(call) {
-      const { before, subscriber } = call
+    called: onSubscriberCall((call) => {
+      const { before, after: subscriber } = call
       for (const [block, stored] of Object.entries(BLOCKS))
         if (before && suppliedIn(call, block).length === 0 && !sameJson(stored(before), stored(subscriber)))
           return `ends a call that changes ${block}, which the caller did not supply`
       return undefined
-    },
+    }),
   }),
 })
 
@@ -58,13 +58,13 @@ export const suppliedIsReplaced = law({
   name: 'supplied-is-replaced',
   statement: 'A block that an update supplies then holds the members that were supplied, and otherwise only defaults.',
   watch: () => ({
-    called(call) {
+    called: onSubscriberCall((call) => {
       for (const [block, storedIn] of Object.entries(BLOCKS)) {
         const supplied = suppliedIn(call, block)
         if (supplied.length === 0) continue
-        const value = storedIn(call.subscriber)
+        const value = storedIn(call.after)
         const stored = memberPaths({ [block]: value })
-        const defaults = defaultsOf(call.subscriber)
+        const defaults = defaultsOf(call.after)
         const isDefault = (path: string) =>
           path in defaults && defaults[path] === (value as Record<string, unknown>)[path.slice(block.length + 1)]
         const kept = stored.find((path) => path !== block && !supplied.includes(path) && !isDefault(path))
@@ -73,7 +73,7 @@ export const suppliedIsReplaced = law({
         if (lost) return `ends an update that supplies ${lost}, and does not store it`
       }
       return undefined
-    },
+    }),
   }),
 })
 

@@ -1,5 +1,5 @@
-// Chooses among a subscriber's undelivered events, and records a decision about them. `redrive` and `dismiss` both work
-// this way, and they are the only queries that write.
+// Chooses among the undelivered events of a subscriber, a rule or a target, and records a decision about them. `redrive`
+// and `dismiss` both work this way, and they are the only queries that write.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { oneOf, structure, text } from '../../../domain/aws/shape.js'
@@ -10,7 +10,6 @@ import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { DeliveriesDismissed } from '../../../domain/undelivered/events.js'
 import { REDRIVABLE_ENDS, FAILED_ENDS, isFailure, type RedrivableDelivery } from '../../delivery/redrivable.js'
 import type { ResourceEntry } from '../../resources/directory.js'
-import { hasCapability } from '../../resources/kinds.js'
 import { busEventAt } from '../readers/bus-events.js'
 import type { QueryContext } from '../context/query.js'
 import { locateOn } from '../readers/locate.js'
@@ -18,6 +17,7 @@ import { busIdOf, fullNameOf, referenceTo, resolveSubscriber } from '../context/
 import { isInPeriod, periodOf } from '../context/period.js'
 import { moment, resourceName, several, yesOrNo } from '../context/request-fields.js'
 import { iso } from '../context/time.js'
+import { withReplaced } from './replacements.js'
 
 const PER_RECORD = 2000
 export const EXAMPLES_MAX = 10
@@ -50,6 +50,8 @@ export interface Chosen {
   readonly dryRun: boolean
   /** How many were chosen. */
   readonly selected: number
+  /** How many of them had ended for a subscriber or a target that is gone. */
+  readonly inherited: number
   readonly causes: readonly {
     readonly end: RedrivableDelivery['end']
     readonly code?: ErrorCode
@@ -71,13 +73,22 @@ export interface WritableQueryContext extends QueryContext {
   readonly record?: (operation: Operation, stream: string, decide: () => Decided) => Promise<Result<unknown>>
 }
 
-/** What is to be done with the chosen deliveries of one subscriber. */
+/** What is to be done with the chosen deliveries of one subscription. */
 export interface Action {
   /** Filters a page by whatever needs more than the projections, such as the bus events' contents. */
   screen?(page: readonly RedrivableDelivery[]): Promise<readonly RedrivableDelivery[]>
+  /** Leaves out a delivery at the moment of the decision. */
+  passesOver?(delivery: RedrivableDelivery): boolean
   /** Returns the domain events to append. It is called again after a conflict. */
   decide(chosen: readonly RedrivableDelivery[]): Decided
 }
+
+/** Gives the action for each of the subscriptions that the request names, unless the request must be refused. */
+export type Plan = (
+  resource: ResourceEntry,
+  subscriptions: readonly ResourceEntry[],
+  bus: ResourceEntry,
+) => Result<(subscription: ResourceEntry) => Action>
 
 /**
  * Returns a function that gives the earliest time of ingestion at which a delivery can still be redriven. A skipped
@@ -120,7 +131,7 @@ export const choose = async (
   context: WritableQueryContext,
   operation: Operation,
   { subscriber: given, since, until, ends, codes, ids, dryRun = false }: Choice,
-  actionFor: (resource: ResourceEntry, bus: ResourceEntry) => Result<Action>,
+  plan: Plan,
 ): Promise<Result<Chosen & { readonly resource: ResourceEntry }>> => {
   const { projections, nowMs, record } = context
   const verb = operation.toLowerCase()
@@ -134,61 +145,68 @@ export const choose = async (
   const found = resolveSubscriber(projections, given)
   if (E.isLeft(found)) return found
   const resource = found.right
-  if (!hasCapability(resource, 'deliveries'))
+  if (resource.imported)
     return refuse('InvalidState', `${fullNameOf(resource)} runs on AWS, so there is nothing here to ${verb}.`)
   const bus = projections.directory.byId(busIdOf(resource))
   if (!bus) throw new Error(`${resource.arn} has no bus`)
-  const action = actionFor(resource, bus)
-  if (E.isLeft(action)) return action
+  const subscriptions = withReplaced(projections, resource)
+  const actionFor = plan(resource, subscriptions, bus)
+  if (E.isLeft(actionFor)) return actionFor
   const asked = await locateAll(context, bus, ids)
   if (E.isLeft(asked)) return asked
 
-  const fromMs = redrivableFromMs(context, bus.id, resource.id)
   const wantedEnds: readonly string[] = ends ?? (ids ? REDRIVABLE_ENDS : FAILED_ENDS)
   const fits = (delivery: RedrivableDelivery): boolean =>
-    delivery.ingestedMs >= fromMs(delivery) &&
-    isInPeriod(period.right, delivery.endedMs) &&
-    (codes?.includes(delivery.code ?? '') ?? true)
-  const pageFrom = (from: number): RedrivableDelivery[] =>
+    isInPeriod(period.right, delivery.endedMs) && (codes?.includes(delivery.code ?? '') ?? true)
+  const pageFrom = (id: string, from: number): RedrivableDelivery[] =>
     ids
       ? [...asked.right.keys()]
           .filter((sequence) => sequence >= from)
           .sort((a, b) => a - b)
-          .flatMap((sequence) => projections.redrivableDeliveries.of(resource.id, sequence) ?? [])
-      : projections.redrivableDeliveries.from(resource.id, from, PER_RECORD)
-  const isUnchanged = ({ sequence, end, endedMs }: RedrivableDelivery): boolean => {
-    const now = projections.redrivableDeliveries.of(resource.id, sequence)
+          .flatMap((sequence) => projections.redrivableDeliveries.of(id, sequence) ?? [])
+      : projections.redrivableDeliveries.from(id, from, PER_RECORD)
+  const isUnchanged = (id: string, { sequence, end, endedMs }: RedrivableDelivery): boolean => {
+    const now = projections.redrivableDeliveries.of(id, sequence)
     return now?.end === end && now.endedMs === endedMs
   }
 
   const causes = new Map<string, Chosen['causes'][number]>()
   const examples: Example[] = []
   const passedOver = new Map(asked.right)
-  let skippedLeft = 0
+  let [skippedLeft, inherited] = [0, 0]
   const lastSequence = projections.deliveryView.publishedBeforeSequence(bus.id)
-  for (let from = 0; from < lastSequence;) {
-    const page = pageFrom(from)
-    const fitting = page.filter(fits)
-    const wanted = fitting.filter(({ end }) => wantedEnds.includes(end))
-    if (!ends) skippedLeft += fitting.length - wanted.length
-    const screened = (await action.right.screen?.(wanted)) ?? wanted
-    let chosen: RedrivableDelivery[] = []
-    const decide = (): Decided => {
-      chosen = screened.filter(isUnchanged)
-      return chosen.length === 0 ? E.right([]) : action.right.decide(chosen)
+  for (const [index, subscription] of subscriptions.entries()) {
+    const { id } = subscription
+    const action = actionFor.right(subscription)
+    const fromMs = redrivableFromMs(context, bus.id, id)
+    for (let from = 0; from < lastSequence;) {
+      const page = pageFrom(id, from)
+      const fitting = page.filter((delivery) => delivery.ingestedMs >= fromMs(delivery) && fits(delivery))
+      const wanted = fitting.filter(({ end }) => wantedEnds.includes(end))
+      if (!ends) skippedLeft += fitting.length - wanted.length
+      const screened = (await action.screen?.(wanted)) ?? wanted
+      let chosen: RedrivableDelivery[] = []
+      const decide = (): Decided => {
+        chosen = screened.filter((delivery) => isUnchanged(id, delivery) && !action.passesOver?.(delivery))
+        return chosen.length === 0 ? E.right([]) : action.decide(chosen)
+      }
+      const decided =
+        record && !dryRun && screened.length > 0
+          ? await record(operation, streams.deliveries(bus.id), decide)
+          : decide()
+      if (E.isLeft(decided)) return decided
+      if (subscription.deletedMs !== undefined) inherited += chosen.length
+      for (const delivery of chosen) {
+        const { sequence, end, code } = delivery
+        causes.set(`${end} ${code}`, { end, code, count: 1 + (causes.get(`${end} ${code}`)?.count ?? 0) })
+        passedOver.delete(sequence)
+        const busEvent = examples.length < EXAMPLES_MAX && (await busEventAt(context, bus, sequence))
+        if (busEvent) examples.push(exampleOf(delivery, busEvent.entry.id))
+      }
+      from = (page.at(-1)?.sequence ?? lastSequence) + 1
+      context.progress(index * lastSequence + Math.min(from, lastSequence), subscriptions.length * lastSequence)
+      await context.pause()
     }
-    const decided = record && !dryRun ? await record(operation, streams.deliveries(bus.id), decide) : decide()
-    if (E.isLeft(decided)) return decided
-    for (const delivery of chosen) {
-      const { sequence, end, code } = delivery
-      causes.set(`${end} ${code}`, { end, code, count: 1 + (causes.get(`${end} ${code}`)?.count ?? 0) })
-      passedOver.delete(sequence)
-      const busEvent = examples.length < EXAMPLES_MAX && (await busEventAt(context, bus, sequence))
-      if (busEvent) examples.push(exampleOf(delivery, busEvent.entry.id))
-    }
-    from = (page.at(-1)?.sequence ?? lastSequence) + 1
-    context.progress(Math.min(from, lastSequence), lastSequence)
-    await context.pause()
   }
 
   return E.right({
@@ -198,6 +216,7 @@ export const choose = async (
     reference: referenceTo(projections, resource),
     dryRun,
     selected: [...causes.values()].reduce((sum, { count }) => sum + count, 0),
+    inherited,
     causes: [...causes.values()].sort((a, b) => b.count - a.count),
     examples,
     passedOver: [...passedOver.values()],

@@ -6,6 +6,7 @@ import { DAY_MS } from '../../../domain/support/time.js'
 import { isFailure } from '../../delivery/redrivable.js'
 import type { KeptPublish } from '../../delivery/kept.js'
 import type { Projections } from '../../projections.js'
+import { recipientOf } from './replacements.js'
 
 /** Moving is costly, so a copy that is past its time may wait this long for those in front of it. */
 const OVERDUE_MS = DAY_MS
@@ -88,12 +89,22 @@ const fairlyWithin = (copies: readonly Assessed[], bytes: number): Assessed[] =>
   })
 }
 
+const canBeSentTo = (projections: Projections, subscriptionId: string): boolean => {
+  const entry = projections.directory.byId(subscriptionId)
+  const recipient = entry && recipientOf(projections, entry)
+  return recipient !== undefined && projections.subscriptions.byId(recipient.id) !== undefined
+}
+
 /** Room goes first to what can still be redriven, then to subscribers that are gone, and last to what is settled. */
 const survivorsOf = (projections: Projections, wanted: readonly Assessed[], bytesMax: number): readonly Assessed[] => {
   if (bytesOf(wanted) <= bytesMax) return wanted
   const inState = (state: Assessed['state']) => wanted.filter((copy) => copy.state === state)
+  const hasRecipient = new Map<string, boolean>()
   const canBeRedriven = ({ failures }: Assessed) =>
-    [...failures.keys()].some((id) => projections.subscribers.byId(id)?.revoked === false)
+    [...failures.keys()].some((id) => {
+      if (!hasRecipient.has(id)) hasRecipient.set(id, canBeSentTo(projections, id))
+      return hasRecipient.get(id)
+    })
   let survivors = inState('in-use')
   const room = () => FILLED_AFTER_EVICTION * bytesMax - bytesOf(survivors)
   const undelivered = inState('undelivered')

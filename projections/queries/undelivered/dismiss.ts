@@ -11,11 +11,11 @@ export interface Dismissal extends Chosen {
 export const dismiss: Query<Choice, Dismissal, WritableQueryContext> = {
   request: Choice,
   async ask(context, request) {
-    const done = await choose(context, 'Dismiss', request, ({ id: subscriberId }) =>
-      E.right({
+    const done = await choose(context, 'Dismiss', request, () =>
+      E.right(({ id: subscriberId }) => ({
         decide: (chosen) =>
           E.right([{ type: 'DeliveriesDismissed', subscriberId, sequences: chosen.map(({ sequence }) => sequence) }]),
-      }),
+      })),
     )
     if (E.isLeft(done)) return done
     const { resource, ...chosen } = done.right

@@ -4,15 +4,15 @@ import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
 import { bytesMaxOf } from '../../../domain/delivery/matcher.js'
 import { decideRedrive } from '../../../domain/delivery/redrive.js'
-import { compiledFiltersOf } from '../../../domain/delivery/subscription.js'
-import { matchesFilters } from '../../../domain/pattern/filter.js'
-import { subjectOf, type BusEvent } from '../../../domain/publishing/bus-event.js'
+import { compiledFiltersOf, matchesSubscription, type Subscription } from '../../../domain/delivery/subscription.js'
+import { groupOf, subjectOf, type BusEvent } from '../../../domain/publishing/bus-event.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
-import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
-import { unrevoked, type Subscriber } from '../../../domain/aggregates/subscriber/state.js'
+import { unrevoked } from '../../../domain/aggregates/subscriber/state.js'
 import type { RedrivableDelivery } from '../../delivery/redrivable.js'
+import { readStream } from '../../ledger/read-stream.js'
 import type { ResourceEntry } from '../../resources/directory.js'
+import { hasCapability } from '../../resources/kinds.js'
 import { busEventsIn, busEventsStreamOf, publishAt } from '../readers/bus-events.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { fullNameOf } from '../context/resolve-name.js'
@@ -25,8 +25,10 @@ import {
   type Action,
   type Chosen,
   type Example,
+  type Plan,
   type WritableQueryContext,
 } from './choosing.js'
+import { recipientOf } from './replacements.js'
 
 export const RedriveRequest = structure(
   { subscriber: resourceName },
@@ -43,16 +45,42 @@ export interface Redrive extends Chosen {
   readonly redriven: number
   /** Those that were left because the subscriber's filters now reject them. */
   readonly rejected: { readonly count: number; readonly examples: readonly Example[] }
+  /** How many were left because the rule's target that they failed for is gone, and no other has its `Id`. */
+  readonly withoutTarget: number
+  /** How many of a deleted subscriber's were left because its replacement starts early enough to have them too. */
+  readonly replayed: number
   /** Whether the subscriber is stopped, so that what was redriven waits for a resume. */
   readonly stopped: boolean
 }
 
-const redrivable = ({ projections }: QueryContext, resource: ResourceEntry): Result<Subscriber> => {
-  const subscriber = projections.subscribers.byId(resource.id)
-  return subscriber
-    ? unrevoked(subscriber, 'redriven')
-    : refuse('InvalidState', `${fullNameOf(resource)} was deleted, so nothing can be sent to it.`)
+const wasDeleted = (entry: ResourceEntry): Result<never> =>
+  refuse('InvalidState', `${fullNameOf(entry)} was deleted, so nothing can be sent to it.`)
+
+const sendableTo = ({ projections }: QueryContext, entry: ResourceEntry): Result<Subscription> => {
+  const subscriber = projections.subscribers.byId(entry.id)
+  const refused = subscriber && unrevoked(subscriber, 'redriven')
+  if (refused && E.isLeft(refused)) return refused
+  const subscription = projections.subscriptions.byId(entry.id)
+  return subscription ? E.right(subscription) : wasDeleted(entry)
 }
+
+/** A bus's owner revokes a subscriber so that it gets nothing more, and creating it again must not undo that. */
+const wasRevoked = async (context: QueryContext, { kind, stream }: ResourceEntry): Promise<boolean> => {
+  if (kind !== 'subscriber') return false
+  for await (const { event } of readStream(context, stream)) if (event.type === 'SubscriberRevoked') return true
+  return false
+}
+
+/** Returns whether a subscription's own replay has, or will have, a delivery of a bus event from before its creation. */
+const replaysIt = (
+  { projections }: QueryContext,
+  { createdMs }: ResourceEntry,
+  { busId, replay }: Subscription,
+  { ingestedMs }: RedrivableDelivery,
+): boolean =>
+  replay !== undefined &&
+  ingestedMs >= Math.max(replay.startMs ?? 0, projections.retentionWindowStartMs(busId, createdMs)) &&
+  ingestedMs <= (replay.endMs ?? Infinity)
 
 /** Yields each delivery with its bus event, reading each publish once. It skips an event that has just aged out. */
 async function* withBusEvents(context: QueryContext, bus: ResourceEntry, page: readonly RedrivableDelivery[]) {
@@ -68,46 +96,104 @@ async function* withBusEvents(context: QueryContext, bus: ResourceEntry, page: r
   }
 }
 
+/** What a redrive chose and did not send. */
+interface Left {
+  readonly rejected: { count: number; readonly examples: Example[] }
+  withoutTarget: number
+  replayed: number
+}
+
+/** Sends the deliveries that ended for `source` to `recipient`, which is the same subscription or its replacement. */
+const redriving = (
+  context: QueryContext,
+  request: RedriveRequest,
+  { bus, source, recipient }: Record<'bus' | 'source' | 'recipient', ResourceEntry>,
+  asked: Subscription,
+  left: Left,
+): Action => {
+  const { deliveries, redrivableDeliveries, streams } = context.projections
+  const obeysFilters = !request.ignoreFilter && !request.ids
+  const inheritedFrom = source.id === recipient.id ? undefined : source.id
+  const sizes = new Map<number, number>()
+  const groups = new Map<number, string | null>()
+  const hasAlready = ({ sequence }: RedrivableDelivery): boolean =>
+    inheritedFrom !== undefined &&
+    (deliveries.backlogOf(asked.id).find(sequence) ?? redrivableDeliveries.of(asked.id, sequence)) !== undefined
+
+  return {
+    async screen(all) {
+      if (inheritedFrom && all.length > 0 && (await wasRevoked(context, source))) return []
+      const page = inheritedFrom ? all.filter((delivery) => !replaysIt(context, recipient, asked, delivery)) : all
+      left.replayed += all.length - page.length
+      if (!obeysFilters && request.dryRun) return page
+      const filters = compiledFiltersOf(asked)
+      sizes.clear()
+      groups.clear()
+      const liveFromSequence = deliveries.progressIfAny(source.id)?.liveFromSequence ?? 0
+      const passed: RedrivableDelivery[] = []
+      for await (const { delivery, busEvent } of withBusEvents(context, bus, page)) {
+        sizes.set(busEvent.sequence, bytesMaxOf([busEvent]) ?? 0)
+        groups.set(busEvent.sequence, groupOf(busEvent))
+        // The filters see the bus event as they did when it first came.
+        const subject = subjectOf(busEvent, busEvent.sequence < liveFromSequence ? 'REPLAY' : 'LIVE')
+        if (!obeysFilters || matchesSubscription(asked, filters, busEvent.entry, subject)) passed.push(delivery)
+        else if (left.rejected.count++ < EXAMPLES_MAX)
+          left.rejected.examples.push(exampleOf(delivery, busEvent.entry.id))
+      }
+      return passed
+    },
+
+    decide: (chosen) =>
+      E.flatMap(sendableTo(context, recipient), (current) => {
+        const name = fullNameOf(recipient)
+        if (!deliveries.progressIfAny(current.id))
+          return refuse('ConcurrentModification', `Delivery to ${name} has not started yet. Run it again.`)
+        const command = {
+          name,
+          deliveries: chosen.map((delivery) => ({ ...delivery, group: groups.get(delivery.sequence) })),
+          sizes,
+          filterVersion: obeysFilters ? asked.filterVersion : undefined,
+          inheritedFrom,
+        }
+        return decideRedrive(command, current, streams.headOf(recipient.stream).revision)
+      }),
+
+    passesOver: hasAlready,
+  }
+}
+
 export const redrive: Query<RedriveRequest, Redrive, WritableQueryContext> = {
   request: RedriveRequest,
   async ask(context, request) {
     const { projections } = context
-    const obeysFilters = !request.ignoreFilter && !request.ids
-    const rejected = { count: 0, examples: [] as Example[] }
+    const left: Left = { rejected: { count: 0, examples: [] }, withoutTarget: 0, replayed: 0 }
+    let stopped = false
 
-    const sizes = new Map<number, number>()
-
-    const actionFor = (resource: ResourceEntry, bus: ResourceEntry, asked: Subscriber): Action => ({
-      async screen(page) {
-        const filters = obeysFilters ? compiledFiltersOf(asked) : []
-        if (filters.length === 0 && request.dryRun) return page
-        sizes.clear()
-        const liveFromSequence = projections.deliveries.progressIfAny(resource.id)?.liveFromSequence ?? 0
-        const passed: RedrivableDelivery[] = []
-        for await (const { delivery, busEvent } of withBusEvents(context, bus, page)) {
-          sizes.set(busEvent.sequence, bytesMaxOf([busEvent]) ?? 0)
-          // The filters see the bus event as they did when it first came.
-          const subject = subjectOf(busEvent, busEvent.sequence < liveFromSequence ? 'REPLAY' : 'LIVE')
-          if (matchesFilters(filters, subject)) passed.push(delivery)
-          else if (rejected.count++ < EXAMPLES_MAX) rejected.examples.push(exampleOf(delivery, busEvent.entry.id))
-        }
-        return passed
+    const plan: Plan = (resource, sources, bus) => {
+      const actions = new Map<ResourceEntry, Action>()
+      for (const source of sources) {
+        const recipient = recipientOf(projections, source) ?? source
+        const asked = sendableTo(context, recipient)
+        // The other targets of a rule can still be sent theirs.
+        if (E.isLeft(asked) && hasCapability(resource, 'targets')) continue
+        if (E.isLeft(asked)) return asked
+        stopped ||= asked.right.state === 'stopped'
+        actions.set(source, redriving(context, request, { bus, source, recipient }, asked.right, left))
+      }
+      if (actions.size === 0 && resource.deletedMs !== undefined) return wasDeleted(resource)
+      return E.right((source) => actions.get(source) ?? counting)
+    }
+    const counting: Action = {
+      screen(page) {
+        left.withoutTarget += page.length
+        return Promise.resolve([])
       },
+      decide: () => E.right([]),
+    }
 
-      decide: (deliveries) =>
-        E.flatMap(redrivable(context, resource), (current) => {
-          const filterVersion = obeysFilters ? asked.filterVersion : undefined
-          const command = { name: fullNameOf(resource), deliveries, sizes, filterVersion }
-          return decideRedrive(command, subscriptionOf(current), projections.streams.headOf(resource.stream).revision)
-        }),
-    })
-
-    const done = await choose(context, 'Redrive', request, (resource, bus) =>
-      E.map((asked: Subscriber) => actionFor(resource, bus, asked))(redrivable(context, resource)),
-    )
+    const done = await choose(context, 'Redrive', request, plan)
     if (E.isLeft(done)) return done
     const { resource, ...chosen } = done.right
-    const stopped = projections.subscribers.byId(resource.id)?.state === 'STOPPED'
-    return E.right({ ...chosen, redriven: chosen.dryRun ? 0 : chosen.selected, rejected, stopped })
+    return E.right({ ...chosen, redriven: chosen.dryRun ? 0 : chosen.selected, ...left, stopped })
   },
 }

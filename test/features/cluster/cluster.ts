@@ -59,8 +59,8 @@ export const startCluster = async (names, chosen = {}) => {
     const process = new Process(() => ({ ...own, logSink }), { ...settings, ...ownSettings })
     const runtime = await process.started
     void runtime.failure.then((error) => failures.push(error))
-    const call = async (operation, request) => {
-      const result = await runtime.service(apiOf(operation), operation, request, CALLER)
+    const call = async (operation, request, api = apiOf(operation)) => {
+      const result = await runtime.service(api, operation, request, CALLER)
       if (E.isLeft(result)) throw Object.assign(new Error(result.left.message), { code: result.left.code })
       return result.right
     }

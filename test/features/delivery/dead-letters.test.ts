@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { DAY, held, MINUTE, numbers, rawEntry } from '../../support/scene.js'
+import { DAY, held, MINUTE, numbers, OWNERS, rawEntry } from '../../support/scene.js'
 import { batching, FAILURES, QUEUE, refusing, startRouted } from './routed.js'
 
 const failingTo = (Arn, MaxRetryAttempts = 0) => ({
@@ -92,8 +92,8 @@ test('a FIFO queue gets a record for each group, and only the one that failed is
   expect(new Set(sent.map((each) => each.MessageDeduplicationId)).size).toBe(3)
 })
 
-test('after three tries a letter is lost, the log says so, and redrive still works', async () => {
-  const scene = await startRouted()
+test.each(OWNERS)('%s: after three tries a letter is lost, the log says so, and redrive still works', async (owner) => {
+  const scene = await startRouted({ owner })
   const subscriber = await scene.to(QUEUE, failingTo(FAILURES))
   scene.reply = scene.file = () => ({ status: 404 })
   await scene.publish(0)
@@ -106,8 +106,8 @@ test('after three tries a letter is lost, the log says so, and redrive still wor
   expect(subscriber.progress().ends).toEqual({ 'dead-lettered': 1, delivered: 1 })
 })
 
-test('a queue that refuses a letter has its reason recorded', async () => {
-  const scene = await startRouted()
+test.each(OWNERS)('%s: a queue that refuses a letter has its reason recorded', async (owner) => {
+  const scene = await startRouted({ owner })
   await scene.to(QUEUE, failingTo(FAILURES))
   scene.reply = () => ({ status: 500 })
   scene.file = ({ eventIds: [eventId] }) => ({ failed: [{ eventId, reason: 'KmsDisabled: the key is off' }] })
@@ -129,12 +129,12 @@ test('a queue that hangs holds up no group, and has only a few letters under way
   expect(scene.letters).toHaveLength(60)
 })
 
-test('a letter outlasts its subscriber and a long outage', async () => {
-  const scene = await startRouted()
+test.each(OWNERS)('%s: a letter outlasts its subscriber and a long outage', async (owner) => {
+  const scene = await startRouted({ owner })
   const subscriber = await scene.to(QUEUE, failingTo(FAILURES))
   scene.reply = scene.file = () => ({ status: 500 })
   await scene.publish(0)
-  await scene.v2.deleteSubscriber(subscriber)
+  await subscriber.remove()
   await scene.settle()
   scene.file = () => undefined
   await scene.restart({ downMs: 3 * DAY })

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { HOUR, MINUTE, numbers, SECOND, startScene } from '../../support/scene.js'
+import { HOUR, MINUTE, numbers, OWNERS, rawEntry, ROLE, SECOND, startScene } from '../../support/scene.js'
 
 const busiestSecond = (requests) =>
   Math.max(
@@ -8,8 +8,20 @@ const busiestSecond = (requests) =>
     ),
   )
 
-test('subscribers share the rate, retries included, and waiting uses no retry', async () => {
-  const scene = await startScene({ rate: 5 })
+test('a rule and a subscriber share the rate of one destination', async () => {
+  const scene = await startScene({ owner: 'rule', rate: 2 })
+  await scene.subscribe()
+  const { EventBusArn } = await scene.v2.createEventBus({ Name: 'other' })
+  const InvokeConfiguration = { TargetArn: scene.TargetArn, RoleArn: ROLE }
+  await scene.v2.createSubscriber({ Name: 'ship', EventBusArn, InvokeConfiguration })
+  await scene.v2.putRawEvents({ EventBusArn, Entries: numbers(5).map((n) => rawEntry(n)) })
+  await scene.publish(...numbers(5))
+  await scene.clock.advance(MINUTE)
+  expect([scene.requests.length, busiestSecond(scene.requests)]).toEqual([10, 2])
+})
+
+test.each(OWNERS)('%s: subscribers share the rate, retries included, and waiting uses no retry', async (owner) => {
+  const scene = await startScene({ owner, rate: 5 })
   const subscribers = [await scene.subscribe(), await scene.subscribe()]
   scene.answer = () => (scene.requests.length <= 4 ? 503 : 200)
   await scene.publish(...numbers(20))
@@ -20,11 +32,11 @@ test('subscribers share the rate, retries included, and waiting uses no retry', 
   for (const subscriber of subscribers) expect(subscriber.progress().ends).toEqual({ delivered: 20 })
 })
 
-test("a deleted subscriber's requests still count against its successor", async () => {
-  const scene = await startScene({ rate: 1 })
-  const { SubscriberArn } = await scene.subscribe()
+test.each(OWNERS)("%s: a deleted subscriber's requests still count against its successor", async (owner) => {
+  const scene = await startScene({ owner, rate: 1 })
+  const { remove } = await scene.subscribe()
   await scene.publish(1)
-  await scene.v2.deleteSubscriber({ SubscriberArn })
+  await remove()
   await scene.settle()
   await scene.subscribe()
   await scene.publish(2)
@@ -32,8 +44,8 @@ test("a deleted subscriber's requests still count against its successor", async 
   expect(scene.requests[1].atMs - scene.requests[0].atMs).toBe(SECOND)
 })
 
-test('a live event whose time runs out behind the rate is dropped unsent', async () => {
-  const scene = await startScene({ rate: 1 })
+test.each(OWNERS)('%s: a live event whose time runs out behind the rate is dropped unsent', async (owner) => {
+  const scene = await startScene({ owner, rate: 1 })
   const subscriber = await scene.subscribe({ RetryPolicy: { MaxEventAgeInSeconds: 60 } })
   await scene.publish(...numbers(100))
   await scene.clock.advance(HOUR)
@@ -54,8 +66,8 @@ test('a resumed backlog is delivered whole however long it takes, and so is what
   expect(scene.bodies()).toEqual(numbers(101).map(String))
 })
 
-test("one subscriber's backlog does not keep another from a shared destination", async () => {
-  const scene = await startScene({ rate: 1 })
+test.each(OWNERS)("%s: one subscriber's backlog does not keep another from a shared destination", async (owner) => {
+  const scene = await startScene({ owner, rate: 1 })
   await scene.subscribe()
   await scene.publish(...numbers(100))
   const latecomer = await scene.subscribe()
@@ -64,8 +76,8 @@ test("one subscriber's backlog does not keep another from a shared destination",
   expect(latecomer.progress().ends).toEqual({ delivered: 1 })
 })
 
-test('a raised rate applies to what is waiting', async () => {
-  const scene = await startScene({ rate: 1 })
+test.each(OWNERS)('%s: a raised rate applies to what is waiting', async (owner) => {
+  const scene = await startScene({ owner, rate: 1 })
   await scene.subscribe()
   await scene.publish(...numbers(50))
   await scene.classic.updateApiDestination({ Name: 'hook', InvocationRateLimitPerSecond: 300 })
@@ -73,8 +85,8 @@ test('a raised rate applies to what is waiting', async () => {
   expect(scene.requests).toHaveLength(50)
 })
 
-test('a restart does not start the second afresh', async () => {
-  const scene = await startScene({ rate: 1 })
+test.each(OWNERS)('%s: a restart does not start the second afresh', async (owner) => {
+  const scene = await startScene({ owner, rate: 1 })
   await scene.subscribe()
   await scene.publish(1, 2)
   await scene.restart({ downMs: 300 })

@@ -1,6 +1,6 @@
-import { expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { createInlineEvaluator } from '../../../infrastructure/jsonata/inline-evaluator.js'
-import { DAY, HOUR, jsonata, MINUTE, numbers, SECOND, startScene } from '../../support/scene.js'
+import { DAY, HOUR, jsonata, MINUTE, numbers, OWNERS, SECOND, startScene } from '../../support/scene.js'
 
 const QUEUE = 'arn:aws:sqs:us-east-1:000000000000:failed'
 const gapsOf = (requests) => requests.slice(1).map(({ atMs }, index) => atMs - requests[index].atMs)
@@ -29,11 +29,15 @@ test('by default an event gets six attempts, further and further apart, and is t
   )
 })
 
-test('no attempt is made past the age limit, and the end does not wait for it', async () => {
-  const { scene } = await failing({
-    RetryPolicy: { MaxRetryAttempts: 185, MaxEventAgeInSeconds: 60 },
-    OnFailureConfiguration: { Arn: QUEUE },
-  })
+test.each(OWNERS)('%s: no attempt is made past the age limit, and the end does not wait for it', async (owner) => {
+  const { scene } = await failing(
+    {
+      RetryPolicy: { MaxRetryAttempts: 185, MaxEventAgeInSeconds: 60 },
+      OnFailureConfiguration: { Arn: QUEUE },
+    },
+    503,
+    { owner },
+  )
   await scene.clock.advance(HOUR)
   const last = scene.requests.at(-1)
   expect(last.atMs - scene.requests[0].atMs).toBeLessThanOrEqual(MINUTE)
@@ -50,15 +54,17 @@ test('a status that is not worth retrying ends the delivery at once, on neither 
   expect(ended.exhausted).toBeUndefined()
 })
 
-test.each([
-  ['120', [120_000, 120_000]],
-  ['-1', []],
-  ['301', []],
-])('Retry-After: %s', async (value, gaps) => {
-  const { scene, subscriber } = await failing({}, { status: 429, headers: { 'retry-after': value } })
-  await scene.clock.advance(HOUR)
-  expect(gapsOf(scene.requests)).toEqual(gaps)
-  expect(subscriber.progress().ends).toEqual({ dropped: 1 })
+describe.each(OWNERS)('%s', (owner) => {
+  test.each([
+    ['120', [120_000, 120_000]],
+    ['-1', []],
+    ['301', []],
+  ])('Retry-After: %s', async (value, gaps) => {
+    const { scene, subscriber } = await failing({}, { status: 429, headers: { 'retry-after': value } }, { owner })
+    await scene.clock.advance(HOUR)
+    expect(gapsOf(scene.requests)).toEqual(gaps)
+    expect(subscriber.progress().ends).toEqual({ dropped: 1 })
+  })
 })
 
 test('a new retry policy and on-failure destination apply to an event that is being retried', async () => {
@@ -88,10 +94,11 @@ test.each([
   expect(scene.requests).toHaveLength(6)
 })
 
-test('a restart keeps the count of attempts and the time of the next', async () => {
+test.each(OWNERS)('%s: a restart keeps the count of attempts and the time of the next', async (owner) => {
   const { scene } = await failing(
     { RetryPolicy: { MaxRetryAttempts: 1 } },
     { status: 503, headers: { 'retry-after': '90' } },
+    { owner },
   )
   await scene.restart({ downMs: 10 * SECOND })
   await scene.clock.advance(HOUR)
@@ -113,8 +120,8 @@ test('a fault of ours uses none of the retries', async () => {
   expect(subscriber.progress()).toMatchObject({ failedAttempts: 0, ends: { delivered: 1 } })
 })
 
-test('more retries than the window holds are all made', async () => {
-  const scene = await startScene()
+test.each(OWNERS)('%s: more retries than the window holds are all made', async (owner) => {
+  const scene = await startScene({ owner })
   const subscriber = await scene.subscribe()
   scene.answer = () => 503
   for (const batch of numbers(7)) await scene.publish(...numbers(100, 100 * batch))

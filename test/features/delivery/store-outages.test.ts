@@ -1,16 +1,16 @@
 import { expect, test } from 'vitest'
 import { createMemoryStore } from '../../../infrastructure/storage/event-store/memory-store.js'
-import { MINUTE, numbers, SECOND, startScene } from '../../support/scene.js'
+import { MINUTE, numbers, OWNERS, SECOND, startScene } from '../../support/scene.js'
 
 /** Fifty events are being retried with a minute to live, on a store whose `failing` calls reject. */
-const startRetrying = async (answer = 503) => {
+const startRetrying = async (answer = 503, owner = 'subscriber') => {
   const store = createMemoryStore()
   const failing = new Set()
   const calls = ['append', 'read', 'lastPosition'].map((name) => [
     name,
     (...call) => (failing.has(name) ? Promise.reject(new Error('The store is away')) : store[name](...call)),
   ])
-  const scene = await startScene({ ledger: { ...store, ...Object.fromEntries(calls) } })
+  const scene = await startScene({ owner, ledger: { ...store, ...Object.fromEntries(calls) } })
   const subscriber = await scene.subscribe({ RetryPolicy: { MaxEventAgeInSeconds: 60 } })
   scene.answer = () => answer
   const [{ EventId }] = await scene.publish(...numbers(50))
@@ -24,8 +24,8 @@ const startRetrying = async (answer = 503) => {
   return { scene, subscriber, EventId, failFor }
 }
 
-test('a full disk ages nothing, and explain says when it was full', async () => {
-  const { scene, subscriber, EventId, failFor } = await startRetrying()
+test.each(OWNERS)('%s: a full disk ages nothing, and explain says when it was full', async (owner) => {
+  const { scene, subscriber, EventId, failFor } = await startRetrying(503, owner)
   await failFor(70 * SECOND, 'append')
   expect(subscriber.progress().ends).toEqual({ delivered: 50 })
   const [outage, ...others] = await scene.eventsOf('StoreOutageEnded')

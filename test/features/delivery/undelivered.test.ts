@@ -12,7 +12,7 @@ import { BILLING, startAccounts } from '../api/accounts-fixtures.js'
 import { Double } from '../../infrastructure/storage/event-store/kurrentdb/double.js'
 import { newLedgerAt, open as openKurrentDb } from '../../infrastructure/storage/event-store/kurrentdb/servers.js'
 import { freshLedgerUrl, hasPostgres } from '../../support/postgres.js'
-import { dataFilter, DAY, HOUR, jsonata, MINUTE, numbers, rawEntry, startScene } from '../../support/scene.js'
+import { dataFilter, DAY, HOUR, jsonata, MINUTE, numbers, OWNERS, rawEntry, startScene } from '../../support/scene.js'
 
 const NO_RETRIES = { RetryPolicy: { MaxRetryAttempts: 0 } }
 
@@ -417,14 +417,16 @@ const STORES = {
   },
 }
 
-test.each(Object.keys(STORES))('on %s it lasts through a rebuild, an export and an import', async (store) => {
+const ON_EACH_STORE = Object.keys(STORES).flatMap((store) => OWNERS.map((owner) => [store, owner]))
+
+test.each(ON_EACH_STORE)("on %s a %s's lasts through a rebuild, an export and an import", async (store, owner) => {
   const ledger = await STORES[store]()
   onTestFinished(() => ledger.close())
-  const scene = await failing(NO_RETRIES, { ledger })
+  const scene = await failing(NO_RETRIES, { ledger, owner, settings: { classicRetentionDays: 2 } })
   const [, bad] = await scene.publish({ good: 1 }, { bad: 1 })
   await scene.clock.advance(MINUTE)
   const { redrivableUntil, ...before } = await scene.fateOf(bad)
-  await scene.clock.advance(2 * DAY + 8 * HOUR)
+  await scene.clock.advance((owner === 'rule' ? 2 : 1) * (2 * DAY + 8 * HOUR))
   expect(await scene.eventsOf('DeliveriesEnded')).toEqual([])
   await scene.restart()
   await scene.expectSound()

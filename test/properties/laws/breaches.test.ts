@@ -103,6 +103,31 @@ const batched = async () => {
   return { records: await scene.recorded() }
 }
 
+/** A rule's queue fails, and meanwhile its target is changed, removed, and put again with another ARN for a redrive. */
+const ruled = async () => {
+  const scene = await startRouted({ owner: 'rule' })
+  const rule = await scene.to(DEPOT, { Name: 'ship', RetryPolicy: { MaxRetryAttempts: 1 } })
+  scene.reply = ({ targetArn }) => ({ status: targetArn === DEPOT ? 503 : 200 })
+  await scene.publish(1)
+  await rule.update({ RetryPolicy: { MaxRetryAttempts: 0 }, OnFailureConfiguration: { Arn: QUEUE } })
+  await rule.remove()
+  await scene.clock.advance(MINUTE)
+  await scene.to(`${DEPOT}-2`, { Name: 'ship' })
+  await scene.settle()
+  await scene.inspector.redrive({ subscriber: 'ship' })
+  await scene.clock.advance(MINUTE)
+  return { records: await scene.recorded() }
+}
+
+const fullRule = async () => {
+  const scene = await startRouted({ owner: 'rule' })
+  await scene.to(DEPOT, { Name: 'ship' })
+  const Targets = numbers(4).map((n) => ({ Id: `t${n}`, Arn: DEPOT }))
+  await scene.classic.putTargets({ Rule: 'ship', EventBusName: 'orders', Targets })
+  await scene.settle()
+  return { records: await scene.recorded() }
+}
+
 const slowed = story({}, async (bus) => {
   await bus.classic.updateApiDestination({ Name: 'hook', InvocationRateLimitPerSecond: 2 })
   await bus.publish(1, 2, 3)
@@ -140,6 +165,13 @@ const sentInstead = (forged) => {
   record.event = { ...forged.event(SUCCEEDED), attempts: [attempt] }
 }
 
+const unredriven = (forged) => [forged.remove('DeliveriesRedriven'), forged.remove(SUCCEEDED)]
+
+const addSixthTarget = (forged) => {
+  const put = forged.event('RuleTargetsPut', -1)
+  put.targets.push({ subscriptionId: 'sixth', isNew: true, target: { Id: 'sixth', Arn: DEPOT } })
+}
+
 const TOO_OLD = { end: 'dropped', code: 'THROTTLING', exhausted: 'MaximumEventAgeInSeconds' }
 
 // prettier-ignore
@@ -148,6 +180,13 @@ const FALSE_LEDGERS = [
   ['only-aged-records-go', 'a truncation is premature', delivered, (f, records) => records.push({ ...records.at(-1), stream: 'retention', event: { type: 'StreamCut', stream: 'refusals', beforeRevision: 1, lastHash: '', lastTimeMs: records.at(-1).timeMs } })],
   ['undelivered-is-kept', 'a dropped event has no copy', outlived(), (f) => f.remove('BusEventsKept')],
   ['undelivered-is-kept', 'an eviction is not counted', outlived({ undeliveredBytesMax: 0 }), (f) => delete f.event('StreamCut', -1).evicted],
+  ['targets-within-limit', 'a rule has a sixth target', fullRule, addSixthTarget],
+  ['targets-within-limit', 'two targets have one Id', fullRule, (f) => (f.event('RuleTargetsPut', -1).targets[0].target.Id = 'target')],
+  ['hopeless-failures-end', 'a missing queue is retried', ruled, (f) => (f.event(FAILED).attempts[0].code = 'NO_RESOURCE')],
+  ['hopeless-failures-end', 'an unknown error ends short of a limit', ruled, set(ENDED, { exhausted: undefined })],
+  ['removed-targets-drain', 'a removal abandons a delivery', ruled, (f) => (unredriven(f), set(ENDED, { end: 'abandoned', code: undefined, exhausted: undefined })(f))],
+  ['latest-settings-apply', "a rule's delivery goes to a queue that was set after its match", ruled, (f) => set(ENDED, { end: 'dead-lettered', queueArn: QUEUE, letters: [{ sequences: [0], message: '', retryAttempts: 1 }] })(f)],
+  ['only-replacements-inherit', 'a target of another Id inherits', ruled, (f) => (f.event('RuleTargetsPut', -1).targets[0].target.Id = 'other')],
   ['omitted-is-kept', 'a description changes unasked', updated(), set('SubscriberUpdateAccepted', { supplied: ['RetryPolicy.MaxRetryAttempts'] })],
   ['supplied-is-replaced', 'a block is merged', updated(), (f) => (f.event('RetryPolicyReplaced').retryPolicy.MaxEventAgeInSeconds = 900)],
   ['supplied-is-replaced', 'a member is not stored', updated(), (f) => f.event('SubscriberUpdateAccepted').supplied.push('OnFailureConfiguration.Arn')],
@@ -231,6 +270,24 @@ const breaksOnly = (isObserved) => async (law, _, tell, falsify) => {
 test.each(FALSE_LEDGERS)('%s fails when %s', breaksOnly(false))
 
 test.each(FALSE_OBSERVATIONS)('%s fails, with observations, when %s', breaksOnly(true))
+
+test("the laws tell apart what a rule's targets received, though they share its ARN", async () => {
+  const bus = await openStage()
+  const { ApiDestinationArn: Arn } = await bus.classic.describeApiDestination({ Name: 'hook' })
+  await bus.classic.putRule({ Name: 'fan', EventPattern: '{"source":["shop"]}' })
+  const Targets = [Arn, Arn, DEPOT].map((Arn, n) => ({ Id: `t${n}`, Arn, RoleArn: ROLE, Input: `${n}` }))
+  await bus.classic.putTargets({ Rule: 'fan', Targets })
+  bus.answer(503, 200)
+  await bus.classic.putEvents({ Entries: [{ Source: 'shop', DetailType: 'Order', Detail: '{}' }] })
+  await bus.clock.advance(100)
+  await bus.classic.removeTargets({ Rule: 'fan', Ids: ['t0', 't1', 't2'] })
+  await bus.clock.advance(MINUTE)
+  const [sources, received] = [await sourcesOf(await bus.recorded()), structuredClone(bus.attempts)]
+  expect(received.length).toBeGreaterThan(3)
+  expect(await checkLaws(sources, { received, drained: true })).toMatchObject({ ok: true })
+  const lacking = await checkLaw('explain-agrees-with-targets', sources, { received: received.slice(1) })
+  expect(lacking).toMatchObject({ ok: false })
+})
 
 test('a body that the ledger does not keep is held to its version by what the target had', async () => {
   const { records, received } = await superseded({ Type: 'RAW' }, { Type: 'WITH_METADATA' })()

@@ -1,0 +1,25 @@
+// A subscriber that is deleted and created again is a new subscription, and so is a rule's target that is given another
+// ARN. That is how a wrong target is put right, so a redrive sends the old one's undelivered events to the new one.
+import { parseArn } from '../../../domain/aws/arn.js'
+import type { Projections } from '../../projections.js'
+import type { ResourceEntry } from '../../resources/directory.js'
+import { fullNameOf, subscriptionsOf } from '../context/resolve-name.js'
+
+const placeOf = (entry: ResourceEntry): string =>
+  `${entry.kind} ${entry.busId} ${parseArn(entry.arn).account} ${fullNameOf(entry)}`
+
+/** Lists the subscriptions that have had this one's name, in its account and on its bus, oldest first. */
+const holdersOfName = ({ directory }: Projections, entry: ResourceEntry): ResourceEntry[] =>
+  directory.named(entry.name).filter((other) => !other.imported && placeOf(other) === placeOf(entry))
+
+/** Returns the subscription that a redrive of this one's events would send them to: itself, or its replacement. */
+export const recipientOf = (projections: Projections, entry: ResourceEntry): ResourceEntry | undefined =>
+  entry.deletedMs === undefined
+    ? entry
+    : holdersOfName(projections, entry).find(({ deletedMs }) => deletedMs === undefined)
+
+/** Lists the subscriptions whose undelivered events a resource stands for: its own, and those that it replaced. */
+export const withReplaced = (projections: Projections, resource: ResourceEntry): ResourceEntry[] =>
+  holdersOfName(projections, resource)
+    .filter(({ order }) => order <= resource.order)
+    .flatMap((holder) => subscriptionsOf(projections, holder))
