@@ -1,7 +1,8 @@
 // The metrics, under the names that AWS gives them.
 import { flowOf } from '../overview/flow.js'
+import { FAILED_ENDS } from '../../delivery/redrivable.js'
 import type { PublishCounts } from '../../metrics/publish-counts.js'
-import type { Labels, Series, SubscriberReading } from './series.js'
+import type { Labels, Readings, Series, SubscriberReading } from './series.js'
 
 export interface Sample {
   /** The sample's name, where it differs from the metric's. */
@@ -22,21 +23,29 @@ type Read = (reading: SubscriberReading) => number | undefined
 const total = (readings: readonly SubscriberReading[], read: Read): number =>
   readings.reduce((sum, reading) => sum + (read(reading) ?? 0), 0)
 
-const counter = (name: string, help: string, read: Read): Metric => ({
-  ...{ name, help, type: 'counter' },
-  samplesIn: ({ subscribers }) => subscribers.map(({ labels, readings }) => ({ labels, value: total(readings, read) })),
-})
+/** Makes the metrics of the series that `of` picks. */
+const metricsOf = (of: (series: Series) => readonly Readings[]) => {
+  const counter = (name: string, help: string, read: Read): Metric => ({
+    ...{ name, help, type: 'counter' },
+    samplesIn: (series) => of(series).map(({ labels, readings }) => ({ labels, value: total(readings, read) })),
+  })
+  const gauge = (name: string, help: string, read: Read): Metric => ({ ...counter(name, help, read), type: 'gauge' })
+  const summary = (name: string, help: string, sum: Read, count: Read): Metric => ({
+    ...{ name, help, type: 'summary' },
+    samplesIn: (series) =>
+      of(series).flatMap(({ labels, readings }) => [
+        { metricName: `${name}_sum`, labels, value: total(readings, sum) },
+        { metricName: `${name}_count`, labels, value: total(readings, count) },
+      ]),
+  })
+  return { counter, gauge, summary }
+}
 
-const gauge = (name: string, help: string, read: Read): Metric => ({ ...counter(name, help, read), type: 'gauge' })
+const ofBoth = ({ subscribers, rules }: Series) => [...subscribers, ...rules]
 
-const summary = (name: string, help: string, sum: Read, count: Read): Metric => ({
-  ...{ name, help, type: 'summary' },
-  samplesIn: ({ subscribers }) =>
-    subscribers.flatMap(({ labels, readings }) => [
-      { metricName: `${name}_sum`, labels, value: total(readings, sum) },
-      { metricName: `${name}_count`, labels, value: total(readings, count) },
-    ]),
-})
+const { counter, summary } = metricsOf(({ subscribers }) => subscribers)
+const ofRules = metricsOf(({ rules }) => rules)
+const shared = metricsOf(ofBoth)
 
 const ofPublishing = (name: string, help: string, read: (counts: PublishCounts) => number | undefined): Metric => ({
   ...{ name: `PublishEvents${name}`, help, type: 'counter' },
@@ -45,22 +54,67 @@ const ofPublishing = (name: string, help: string, read: (counts: PublishCounts) 
 
 const called: Read = ({ counts }) => counts.called
 
+const attempts: Read = ({ progress }) => progress.failedAttempts + (progress.ends.delivered ?? 0)
+const delivered: Read = ({ progress }) => progress.ends.delivered
+const failed = ({ progress: { ends } }: SubscriberReading): number =>
+  FAILED_ENDS.reduce((sum, end) => sum + (ends[end] ?? 0), 0)
+
+const triggeredRules = ofRules.counter(
+  'TriggeredRules',
+  'Times that the rule matched or fired',
+  ({ counts }) => counts.matched,
+)
+
+/** These are the metrics of the namespace AWS/Events. Its RetryInvocationAttempts shares a name with a subscriber's. */
+const RULE_METRICS: readonly Metric[] = [
+  {
+    name: 'MatchedEvents',
+    type: 'counter',
+    help: 'Events that matched the rule, or any rule of the bus',
+    samplesIn: (series) => [
+      ...series.classicBuses.map(({ labels, matched }) => ({ labels, value: matched })),
+      ...triggeredRules.samplesIn(series),
+    ],
+  },
+  triggeredRules,
+  ofRules.counter(
+    'Invocations',
+    'Deliveries that succeeded or finally failed',
+    (each) => (delivered(each) ?? 0) + failed(each),
+  ),
+  ofRules.counter('FailedInvocations', 'Deliveries that finally failed', failed),
+  ofRules.counter('InvocationAttempts', 'Attempts', attempts),
+  ofRules.counter('SuccessfulInvocationAttempts', 'Attempts that succeeded', delivered),
+  ofRules.counter('InvocationsSentToDlq', 'Dead letters written', ({ counts }) => counts.lettersWritten),
+  ofRules.counter('InvocationsFailedToBeSentToDlq', 'Dead letters given up', ({ counts }) => counts.lettersLost),
+  ofRules.counter('DeadLetterInvocations', 'Deliveries withheld as loops', ({ counts }) => counts.loops),
+  ofRules.counter('ThrottledRules', "Always 0, because there is no quota on a rule's invocations", () => 0),
+  ofRules.summary(
+    'IngestionToInvocationStartLatency',
+    'Milliseconds from ingestion to the first attempt',
+    ({ counts }) => counts.toFirstMs,
+    ({ counts }) => counts.firsts,
+  ),
+  ofRules.summary(
+    'IngestionToInvocationSuccessLatency',
+    'Milliseconds from ingestion to the end of the attempt that succeeded',
+    ({ counts }) => counts.toSuccessMs,
+    ({ counts }) => counts.successes,
+  ),
+]
+
 export const METRICS: readonly Metric[] = [
   counter('FilterEvaluated', 'Events tested against the filters', ({ counts }) => counts.evaluated),
   counter('FilterMatched', 'Events that passed the filters', ({ progress }) => flowOf(progress).matched),
-  counter(
-    'EventDeliveryAttempts',
-    'Attempts, counted for each event',
-    ({ progress }) => progress.failedAttempts + (progress.ends.delivered ?? 0),
-  ),
+  counter('EventDeliveryAttempts', 'Attempts, counted for each event', attempts),
   counter('TargetInvocations', 'Calls to the target', ({ counts }) => counts.invocations),
-  summary(
+  shared.summary(
     'RetryInvocationAttempts',
     'One sample for each retry: 1 for the first, 2 for the second, and so on',
     ({ counts }) => counts.retryNumbers,
     ({ counts }) => counts.retries,
   ),
-  counter('EventsDelivered', 'Events that the target accepted', ({ progress }) => progress.ends.delivered),
+  counter('EventsDelivered', 'Events that the target accepted', delivered),
   counter('EgressBytes', 'Bytes delivered', ({ counts }) => counts.egressBytes),
   counter('EventTransformationFailures', 'Failed transformations', ({ counts }) => counts.transformationFailures),
   summary(
@@ -86,24 +140,28 @@ export const METRICS: readonly Metric[] = [
     name: 'ApproximateBacklogAge',
     type: 'gauge',
     help: 'Milliseconds since the oldest event in the backlog was ingested',
-    samplesIn: ({ subscribers }) =>
-      subscribers.map(({ labels, readings }) => ({
+    samplesIn: (series) =>
+      ofBoth(series).map(({ labels, readings }) => ({
         labels,
         value: readings.reduce((oldest, { backlogAgeMs }) => Math.max(oldest, backlogAgeMs), 0),
       })),
   },
-  gauge(
+  shared.gauge(
     'EventsInBacklog',
     'Events that were matched, and whose delivery has not ended',
     ({ progress }) => progress.open,
   ),
-  gauge('EventsRetrying', 'Events in the backlog that have failed and will be tried again', ({ retrying }) => retrying),
-  gauge(
+  shared.gauge(
+    'EventsRetrying',
+    'Events in the backlog that have failed and will be tried again',
+    ({ retrying }) => retrying,
+  ),
+  shared.gauge(
     'EventsUndelivered',
     'Events that ended undelivered, with no redrive or dismissal since',
     ({ undelivered }) => undelivered.count,
   ),
-  counter(
+  shared.counter(
     'UndeliveredEventsEvicted',
     'Undelivered events given up early, because their bus reached undeliveredBytesMax',
     ({ undelivered }) => undelivered.evicted?.count,
@@ -132,4 +190,5 @@ export const METRICS: readonly Metric[] = [
       ...publishers.map(({ labels, bytes }) => ({ labels, value: bytes })),
     ],
   },
+  ...RULE_METRICS,
 ]

@@ -1,6 +1,7 @@
 // Gathers the labelled series that metrics are read from, as far as the caller's account may see them.
 import { parseArn } from '../../../domain/aws/arn.js'
 import type { SubscriptionProgress } from '../../../domain/delivery/progress.js'
+import { recipientOf } from '../undelivered/replacements.js'
 import { undeliveredOf, type Undelivered } from '../undelivered/summary.js'
 import type { Projections } from '../../projections.js'
 import { totalOf } from '../../delivery/retries.js'
@@ -26,9 +27,17 @@ export interface Scrape {
   logRecordsDropped(subscriberId: string): number
 }
 
+export interface Readings {
+  readonly labels: Labels
+  readonly readings: readonly SubscriberReading[]
+}
+
 export interface Series {
   /** One subscriber, or all of one account on another's bus. */
-  readonly subscribers: { readonly labels: Labels; readonly readings: readonly SubscriberReading[] }[]
+  readonly subscribers: Readings[]
+  /** One rule, with every target that it has had. */
+  readonly rules: Readings[]
+  readonly classicBuses: { readonly labels: Labels; readonly matched: number }[]
   /** A bus, or one of its event sources. */
   readonly buses: { readonly labels: Labels; readonly counts: PublishCounts }[]
   readonly publishers: { readonly labels: Labels; readonly bytes: number }[]
@@ -37,7 +46,7 @@ export interface Series {
 const NOT_BEGUN = { open: 0, failedAttempts: 0, redriven: 0, ends: {} }
 
 const readingOf = (scrape: Scrape, busId: string, id: string): SubscriberReading => {
-  const { deliveries, deliveryCounts, subscribers } = scrape.projections
+  const { deliveries, deliveryCounts, directory } = scrape.projections
   const progress = deliveries.progressIfAny(id) ?? NOT_BEGUN
   const oldest = progress.open > 0 ? deliveries.backlogOf(id).oldest(1)[0] : undefined
   const undelivered = undeliveredOf(scrape.projections, busId, id, scrape.nowMs)
@@ -46,8 +55,11 @@ const readingOf = (scrape: Scrape, busId: string, id: string): SubscriberReading
     progress,
     backlogAgeMs: oldest ? Math.max(0, scrape.nowMs - oldest.ingestedMs) : 0,
     retrying: totalOf(deliveries.retryCountsOf(id)),
-    // A deleted subscriber stays in its account's counters, but nothing can be redriven to it.
-    undelivered: subscribers.byId(id) ? undelivered : { ...undelivered, count: 0 },
+    // A subscription that is gone stays in the counters, but nothing can be redriven unless it has a replacement.
+    undelivered:
+      undelivered.count === 0 || recipientOf(scrape.projections, directory.byId(id)!)
+        ? undelivered
+        : { ...undelivered, count: 0 },
     logRecordsDropped: scrape.logRecordsDropped(id),
   }
 }
@@ -56,11 +68,33 @@ const busLabelOf = ({ name, id }: { readonly name: string; readonly id: string }
 
 const ownerOf = ({ arn }: { readonly arn: string }): string => parseArn(arn).account
 
+/** A classic name is unique only in its account and region, so those are labels too. */
+function* gatherClassic(scrape: Scrape, series: Series): Generator<undefined, void> {
+  const { classicBuses, rules, directory, deliveryCounts } = scrape.projections
+  for (const bus of classicBuses.all()) {
+    const { account: Account, region: Region } = parseArn(bus.arn)
+    if (scrape.account !== undefined && scrape.account !== Account) continue
+    const labels = { EventBusName: bus.name, Account, Region }
+    series.classicBuses.push({ labels, matched: deliveryCounts.matchedOn(bus.id) })
+    const byRule = new Map(
+      rules
+        .onBus(bus.arn)
+        .map(({ id, name }) => [id, { labels: { RuleName: name, ...labels }, readings: [] as SubscriberReading[] }]),
+    )
+    // Removed targets stay in their rule's total, because a counter must not fall.
+    for (const { id, ownerId = '' } of directory.subscribersOf(bus.id)) {
+      byRule.get(ownerId)?.readings.push(readingOf(scrape, bus.id, id))
+      yield
+    }
+    for (const rule of byRule.values()) series.rules.push(rule)
+  }
+}
+
 /** Reads every series, yielding wherever other work may run. */
 export function* gatherSeries(scrape: Scrape): Generator<undefined, Series> {
   const { buses, subscribers, eventSources, directory, publishCounts } = scrape.projections
   const sees = (...owners: string[]) => scrape.account === undefined || owners.includes(scrape.account)
-  const series: Series = { subscribers: [], buses: [], publishers: [] }
+  const series: Series = { subscribers: [], rules: [], classicBuses: [], buses: [], publishers: [] }
 
   const foreignAccounts = new Map<string, Set<string>>()
   for (const subscriber of subscribers.all()) {
@@ -98,5 +132,6 @@ export function* gatherSeries(scrape: Scrape): Generator<undefined, Series> {
     for (const [SubscriberAccount, each] of readings)
       series.subscribers.push({ labels: { EventBus: bus.arn, SubscriberAccount }, readings: each })
   }
+  yield* gatherClassic(scrape, series)
   return series
 }
