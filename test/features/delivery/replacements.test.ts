@@ -1,5 +1,7 @@
 // Putting a wrong target right makes a new subscription, to which the old one's undelivered events can be redriven.
-import { describe, expect, test } from 'vitest'
+import { EventBridge } from '@aws-sdk/client-eventbridge'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { createTestBus } from '../../../infrastructure/testing/index.js'
 import { createMemoryStore } from '../../../infrastructure/storage/event-store/memory-store.js'
 import { BILLING, startAccounts } from '../api/accounts-fixtures.js'
 import { DAY, held, HOUR, MINUTE, OWNERS, rawEntry, ROLE, startScene } from '../../support/scene.js'
@@ -143,4 +145,19 @@ test("nothing is inherited from a revoked subscriber, or from another account's"
   await bus.settle()
   expect(await billing.inspector.redrive({ subscriber: 'ship' })).toMatchObject({ redriven: 0 })
   expect(await bus.as('operator').inspector.redrive({ subscriber })).toMatchObject({ redriven: 0 })
+})
+
+test('on the test bus, a redrive may follow the PutTargets that puts a target right', async () => {
+  const bus = await createTestBus()
+  onTestFinished(() => bus.close())
+  const events = new EventBridge(bus.clientConfig)
+  const putTarget = (queue) =>
+    events.putTargets({ Rule: 'ship', Targets: [{ Id: 'a', Arn: `arn:aws:sqs:us-east-1:000000000000:${queue}` }] })
+  await events.putRule({ Name: 'ship', EventPattern: '{"source":["shop"]}' })
+  await putTarget('typo')
+  bus.script('*', 404, 200)
+  await events.putEvents({ Entries: [{ Source: 'shop', DetailType: 'Order', Detail: '{}' }] })
+  await bus.clock.advance(MINUTE)
+  await putTarget('depot')
+  expect(await bus.redrive({ subscriber: 'ship' })).toMatchObject({ redriven: 1 })
 })
