@@ -5,6 +5,8 @@ import { fifoOrderHolds } from './delivery/fifo.js'
 import { hopelessFailuresEnd, removedTargetsDrain } from './delivery/failure-policies.js'
 import { onlyReplacementsInherit } from './delivery/redrives.js'
 import { targetsWithinLimit } from './rule/targets.js'
+import { eventsReplayOnce } from './sources/replays.js'
+import { instantsFireOnce } from './sources/schedules.js'
 import { law, type Violation } from './law.js'
 import { deadLettersAreSettled } from './delivery/dead-letters.js'
 import { matchesFollowFilters } from './delivery/matches.js'
@@ -35,7 +37,8 @@ const digestStillHolds = law({
 /**
  * Every law, in the order of docs/semantics.md. A law is an invariant that every ledger must satisfy. Those in
  * `ledger/` are about the records themselves, and those in `subscriber/` and `rule/` about an aggregate's decisions.
- * Those in `delivery/` know only a `Subscription`, so they hold for any aggregate that has one.
+ * Those in `delivery/` know only a `Subscription`, so they hold for any aggregate that has one. Those in `sources/`
+ * are about the bus events that the server publishes by itself.
  */
 export const LAWS = [
   hashesChain,
@@ -72,6 +75,8 @@ export const LAWS = [
   undeliveredIsKept,
   deadLettersAreSettled,
   explainAgreesWithTargets,
+  instantsFireOnce,
+  eventsReplayOnce,
   onlyHolderRecords,
   takeoverFollowsRelease,
 ] as const

@@ -22,8 +22,9 @@ const isSame = ({ bodies }: Explanation, attempt: Attempt & { time: string }, re
   return hasSameBody && hasSameHeaders !== false
 }
 
-/** A bus of this ledger receives no request: what it was sent is in the ledger. */
-const isBus = (targetArn: string): boolean => ['custom-bus', 'classic-bus'].includes(targetTypeOf(targetArn) ?? '')
+/** A bus or an archive of this ledger receives no request: what it was sent is in the ledger. */
+const isInLedger = (targetArn: string): boolean =>
+  ['custom-bus', 'classic-bus', 'archive'].includes(targetTypeOf(targetArn) ?? '')
 
 /** `outcomes` share a sender and a target, as those of a rule do if it has one ARN under several ids. */
 const disagreementOn = (
@@ -38,17 +39,17 @@ const disagreementOn = (
       if (step.type !== 'attempt' || !step.request) continue
       const place = left.findIndex((request) => isSame(explanation, step, request))
       if (place >= 0) left.splice(place, 1)
-      else if (!isBus(targetArn))
+      else if (!isInLedger(targetArn))
         return `shows attempt ${step.number} at ${step.time}, but the target had no such request`
     }
-    if (verdict === 'delivered' && left.length === before && !isBus(targetArn))
+    if (verdict === 'delivered' && left.length === before && !isInLedger(targetArn))
       return 'says that it was delivered, but the target had no request'
   }
   const [extra] = left
   const mayBeUnrecorded = outcomes.some(
     ({ maybeSentUnrecorded, verdict }) => maybeSentUnrecorded || verdict === 'waiting' || verdict === 'retrying',
   )
-  return extra && !mayBeUnrecorded && !isBus(extra.targetArn)
+  return extra && !mayBeUnrecorded && !isInLedger(extra.targetArn)
     ? `says ${outcomes[0]?.verdict}, and does not account for the request that the target had at ${iso(extra.at)}`
     : undefined
 }

@@ -87,9 +87,13 @@ const watch = ({ projections, counts, truncations }: LawContext): Checker => {
     const ageOriginMs = KEPT_MS.has(stream) ? beganMs : projections.directory.byId(busId)?.createdMs
     if (ageOriginMs === undefined || lastTimeMs < ageOriginMs)
       return violationIn(truncation, `drops records of ${stream} dated ${iso(lastTimeMs)}, before it could have any`)
+    // An archive's events are never matched, and all of them go with the archive.
+    const { kind, deletedMs } = projections.directory.byId(busId) ?? {}
+    const isArchive = kind === 'archive'
     // The law `undelivered-is-kept` checks when copies may be dropped.
     if (
       categoryOf(stream) !== 'undelivered' &&
+      !(isArchive && deletedMs !== undefined) &&
       lastTimeMs >= Math.min(truncation.timeMs, keptFromMs(stream, truncation.timeMs + LEEWAY_MS))
     )
       return violationIn(
@@ -98,6 +102,7 @@ const watch = ({ projections, counts, truncations }: LawContext): Checker => {
       )
     if (
       categoryOf(stream) === 'events' &&
+      !isArchive &&
       projections.deliveries.matchedBeforeSequence(busId) < sequenceAt(beforeRevision)
     )
       return violationIn(truncation, `drops records of ${stream} that had not been matched`)

@@ -32,6 +32,8 @@ export const createUnmatched = (reader: StreamReader) => {
     admit(recorded: RecordedEvent<DomainEvent>): void {
       if (bytes > WAITING_BYTES_MAX) return
       const batch = batchOf(recorded)
+      // An archive's events are never matched, so they would stay for ever.
+      if (batch.busEvents[0]?.entry.archived) return
       waiting.set(`${recorded.stream}/${recorded.revision}`, batch)
       bytes += bytesOf(batch)
     },

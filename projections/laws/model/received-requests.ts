@@ -25,8 +25,8 @@ export class ReceivedRequests {
 
   take(recorded: RecordedEvent<DomainEvent>): void {
     if (!this.received || !isIn('events', recorded) || recorded.event.type !== 'BusEventsPublished') return
-    for (const [index, { id }] of recorded.event.entries.entries())
-      this.eventIds.set(`${idOf(recorded.stream)} ${sequenceAt(recorded.revision, index)}`, id)
+    for (const [index, { id, archived }] of recorded.event.entries.entries())
+      if (!archived) this.eventIds.set(`${idOf(recorded.stream)} ${sequenceAt(recorded.revision, index)}`, id)
   }
 
   /** Returns the requests that could be that attempt's. On a virtual clock, a redrive or a crash can make several. */

@@ -128,6 +128,18 @@ const fullRule = async () => {
   return { records: await scene.recorded() }
 }
 
+const scheduled = story({}, (bus) => bus.classic.putRule({ Name: 'tick', ScheduleExpression: 'rate(4 minutes)' }))
+
+const replayed = story({}, async (bus) => {
+  const { Arn } = await bus.classic.describeEventBus({})
+  const { ArchiveArn } = await bus.classic.createArchive({ ArchiveName: 'kept', EventSourceArn: Arn })
+  await bus.classic.putEvents({
+    Entries: numbers(2).map(() => ({ Source: 'shop', DetailType: 'Order', Detail: '{}' })),
+  })
+  const window = { EventStartTime: new Date(0), EventEndTime: new Date(bus.clock.nowMs() + MINUTE) }
+  await bus.classic.startReplay({ ReplayName: 'again', EventSourceArn: ArchiveArn, Destination: { Arn }, ...window })
+})
+
 const slowed = story({}, async (bus) => {
   await bus.classic.updateApiDestination({ Name: 'hook', InvocationRateLimitPerSecond: 2 })
   await bus.publish(1, 2, 3)
@@ -187,6 +199,10 @@ const FALSE_LEDGERS = [
   ['removed-targets-drain', 'a removal abandons a delivery', ruled, (f) => (unredriven(f), set(ENDED, { end: 'abandoned', code: undefined, exhausted: undefined })(f))],
   ['latest-settings-apply', "a rule's delivery goes to a queue that was set after its match", ruled, (f) => set(ENDED, { end: 'dead-lettered', queueArn: QUEUE, letters: [{ sequences: [0], message: '', retryAttempts: 1 }] })(f)],
   ['only-replacements-inherit', 'a target of another Id inherits', ruled, (f) => (f.event('RuleTargetsPut', -1).targets[0].target.Id = 'other')],
+  ['instants-fire-once', 'an instant fires again', scheduled, (f) => f.add('BusEventsPublished', f.event('BusEventsPublished', -1))],
+  ['instants-fire-once', 'an instant fires early', scheduled, (f) => f.event('BusEventsPublished', -1).entries[0].scheduled.dueMs++],
+  ['events-replay-once', 'an event is replayed again', replayed, (f) => f.add('BusEventsPublished', f.event('BusEventsPublished', -1))],
+  ['events-replay-once', 'an event is left out', replayed, (f) => delete f.event('BusEventsPublished', -1).entries[0].replayed],
   ['omitted-is-kept', 'a description changes unasked', updated(), set('SubscriberUpdateAccepted', { supplied: ['RetryPolicy.MaxRetryAttempts'] })],
   ['supplied-is-replaced', 'a block is merged', updated(), (f) => (f.event('RetryPolicyReplaced').retryPolicy.MaxEventAgeInSeconds = 900)],
   ['supplied-is-replaced', 'a member is not stored', updated(), (f) => f.event('SubscriberUpdateAccepted').supplied.push('OnFailureConfiguration.Arn')],
