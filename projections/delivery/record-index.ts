@@ -9,6 +9,7 @@ import type { StreamHeads } from '../ledger/stream-heads.js'
 import { deleteOldest, digits, entriesOf, startingWith, textKey, valuesOf, type Tables } from '../tables/tables.js'
 import type { Directory } from '../resources/directory.js'
 import { projection, type Truncation } from '../projection.js'
+import { parseResourceArn } from '../../domain/aws/arn.js'
 
 /** A use of a subscriber's revision, and the record in the deliveries stream that tells of it. */
 export interface RevisionUse {
@@ -152,7 +153,9 @@ export const createRecordIndex = (tables: Tables, streams: StreamHeads, director
 
       refusals({ event, revision }) {
         if (event.resource === undefined) return
-        const key = `${textKey(event.resource)}/${digits(revision)}`
+        // A classic call is recorded with its ARN, but is looked for by name, since nothing may ever have had that ARN.
+        const { service, id, name } = parseResourceArn(event.resource)
+        const key = `${textKey(service === 'events' && name && !id ? name : event.resource)}/${digits(revision)}`
         refusals.set(revision, key)
         refusalsByResource.set(key, revision)
       },

@@ -6,10 +6,13 @@ import { collect } from '../../queries/inspector.js'
 import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion } from '../suggestion.js'
 import { print, printEach, type OutputOptions } from '../terminal.js'
+import { excerptOf } from '../../../domain/support/excerpt.js'
 
 export interface ListOptions extends ReadOptions, OutputOptions {
   readonly region?: string
 }
+
+const PATTERN_LENGTH_MAX = 80
 
 const targetNameOf = (arn: string): string => {
   const { kind, name } = parseResourceArn(arn)
@@ -22,12 +25,23 @@ const countsInWords = (counts: Readonly<Record<string, number | undefined>>): st
 const detailsOf = (resource: Resource): string => {
   switch (resource.kind) {
     case 'bus':
+    case 'classic-bus':
       return `keeps events for ${plural(resource.retentionDays, 'day')}`
-    case 'subscriber': {
-      const { targetArn, filterVersion, health, waiting, retrying, undelivered, ends } = resource
+    case 'rule': {
+      const { pattern, schedule, targets, managedBy } = resource
+      const parts = [
+        schedule,
+        pattern && excerptOf(pattern.replace(/\s*\n\s*/g, ''), PATTERN_LENGTH_MAX),
+        managedBy && `managed by ${managedBy}`,
+      ]
+      return [...parts.filter(Boolean), targets > 0 ? plural(targets, 'target') : 'no targets'].join('; ')
+    }
+    case 'subscriber':
+    case 'rule-target': {
+      const { targetArn, health, waiting, retrying, undelivered, ends } = resource
       return [
         `to ${targetNameOf(targetArn)}`,
-        `filter version ${filterVersion}`,
+        'filterVersion' in resource && `filter version ${resource.filterVersion}`,
         health,
         [`${waiting} waiting`, ...countsInWords({ retrying, undelivered })].join(', '),
         Object.keys(ends).length > 0 && `in all ${countsInWords(ends).join(', ')}`,

@@ -1,6 +1,6 @@
 import { unverifiedInWords } from '../../../projections/queries/context/callers.js'
 import { valueInWords } from '../../../projections/queries/history/changes.js'
-import type { Shown, ShowRequest } from '../../../projections/queries/history/show.js'
+import type { Shown, ShowRequest, ShownTarget } from '../../../projections/queries/history/show.js'
 import type { FilterVersion } from '../../../projections/queries/history/delivery-status.js'
 import { evictedInWords, undeliveredInWords } from '../../../projections/queries/undelivered/summary.js'
 import { plural } from '../../../projections/queries/context/wording.js'
@@ -32,7 +32,7 @@ const ageInWords = (ageMs: number): string => {
   return seconds < 7200 ? plural(Math.floor(seconds / 60), 'minute') : plural(Math.floor(seconds / 3600), 'hour')
 }
 
-const deliveriesInWords = ({ backlog, counts, undelivered, troubles = [] }: Shown): string[] => {
+const deliveriesInWords = ({ backlog, counts, undelivered, troubles = [] }: Shown | ShownTarget): string[] => {
   if (!backlog || !counts) return []
   const { failedAttempts, redriven, ...ends } = counts
   const outcomes = Object.entries({ ...ends, redriven }).filter(([what, count]) => count > 0 || what === 'delivered')
@@ -51,12 +51,22 @@ const deliveriesInWords = ({ backlog, counts, undelivered, troubles = [] }: Show
 }
 
 /** `troubles` includes `obstacles`. Only an earlier time, or another kind of resource, has `obstacles` alone. */
-const statusInWords = ({ health, troubles = [], notices = [], obstacles = [] }: Shown): Line[] => {
-  const reasons = health
-    ? [...troubles.map(({ message }) => message), ...notices]
-    : obstacles.map(({ message }) => message)
-  return [...(health ? [`Its status is ${health}.`] : []), ...reasons.map((reason) => ['  ', styled('red', reason)])]
-}
+const reasonsIn = ({ troubles, obstacles = [] }: Shown | ShownTarget): string[] =>
+  (troubles ?? obstacles).map(({ message }) => message)
+
+const statusInWords = (shown: Shown): Line[] => [
+  ...(shown.health ? [`Its status is ${shown.health}.`] : []),
+  ...[...reasonsIn(shown), ...(shown.notices ?? [])].map((reason) => ['  ', styled('red', reason)]),
+]
+
+/** What was said of the whole rule is not said again for each target. */
+const targetInWords = (rule: Shown, target: ShownTarget): Line[] =>
+  section(`Target ${target.targetId}${target.removedAt ? `, removed at ${target.removedAt}` : ''}`, [
+    `To ${target.targetArn}.${target.health ? ` Its status is ${target.health}.` : ''}`,
+    ...reasonsIn(target).filter((reason) => !reasonsIn(rule).includes(reason)),
+    ...target.notes,
+    ...deliveriesInWords(target),
+  ])
 
 const keptInWords = ({ keptUndelivered: kept }: Shown): string[] => {
   if (!kept) return []
@@ -81,7 +91,7 @@ const filtersInWords = ({ filterChanges, filterVersions = [] }: Shown): string[]
   ]
 }
 
-const showInWords = (shown: Shown, source: Source = {}): Line[] => {
+export const showInWords = (shown: Shown, source: Source = {}): Line[] => {
   const { summary, kind, reference, notes, resource, tags = {}, policy, shares = {}, lastChange } = shown
   const unverified = unverifiedInWords(shown.unverifiedCallers)
   return [
@@ -90,6 +100,7 @@ const showInWords = (shown: Shown, source: Source = {}): Line[] => {
     ...statusInWords(shown),
     ...notes.map((note) => ['  ', styled('yellow', note)]),
     ...section('Deliveries', deliveriesInWords(shown)),
+    ...(shown.targets ?? []).flatMap((target) => targetInWords(shown, target)),
     ...section('Undelivered events', keptInWords(shown)),
     ...section('Filters', filtersInWords(shown)),
     ...section('Configuration', outlineOf(resource)),

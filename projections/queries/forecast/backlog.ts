@@ -1,5 +1,5 @@
 // Predicts what will become of the events that wait in a subscription's backlog.
-import { isMatchingReplay } from '../../../domain/delivery/progress.js'
+import { isMatchingReplay, isSending } from '../../../domain/delivery/progress.js'
 import type { Delivery } from '../../../domain/delivery/view.js'
 import { uptimeMs } from '../../../domain/server/downtimes.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
@@ -10,6 +10,8 @@ import { undeliveredOf } from '../undelivered/summary.js'
 import { eventsInWords, withFullStop } from '../context/wording.js'
 import type { Obstacle } from '../history/obstacles.js'
 import { currentSubscriptions } from '../readers/subscriptions.js'
+import { failurePolicyOf } from '../../../domain/delivery/failure-policy.js'
+import { termsOf } from '../context/terms.js'
 
 /** A reason why events will not arrive, or may not. */
 export interface Warning {
@@ -78,15 +80,26 @@ const dropWarnings = ({ projections, nowMs }: QueryContext, { id, busId }: Subsc
   return [{ code: 'dropping', message }]
 }
 
+/** A rule's delivery keeps the settings of the version that matched it. */
+const settingsFor = (
+  { projections: { deliveries } }: QueryContext,
+  subscription: Subscription,
+  { filterVersion }: Delivery,
+) => {
+  if (!failurePolicyOf(subscription).keepsSettings) return subscription
+  const applied = deliveries.appliedSubscription(subscription.id)!
+  return applied.filterVersion === filterVersion ? applied : deliveries.pinnedBy(subscription.id, filterVersion)
+}
+
 /** Warns of failing attempts. Only an attempt shows that a host is down, or resolves to an address that is refused. */
 export const failureWarnings = (context: QueryContext, subscription: Subscription): Warning[] => {
   if (waitingFor(context, subscription) === 0) return dropWarnings(context, subscription)
   const [retried] = context.projections.deliveries.backlogOf(subscription.id).retriesDue(Number.MAX_SAFE_INTEGER - 1, 1)
   if (!retried?.retry || isBeingSkipped(context, subscription, retried)) return dropWarnings(context, subscription)
-  const { MaxRetryAttempts, MaxEventAgeInSeconds } = subscription.retryPolicy
+  const { MaxRetryAttempts, MaxEventAgeInSeconds } = settingsFor(context, subscription, retried).retryPolicy
   const message =
     `Attempts are failing with ${retried.retry.lastCode}: ${withFullStop(retried.retry.lastMessage)} ` +
-    `Repair the target before an event's ${MaxRetryAttempts} retries or ${durationInWords(MaxEventAgeInSeconds * 1000)} run out, or pause the subscriber.`
+    `Repair the target before an event's ${MaxRetryAttempts} retries or ${durationInWords(MaxEventAgeInSeconds * 1000)} run out${termsOf(subscription).canPause ? ', or pause the subscriber' : ''}.`
   return [{ code: 'failing', message }]
 }
 
@@ -105,9 +118,10 @@ const isBeingSkipped = (
  */
 const ageingCount = (context: QueryContext, subscription: Subscription, oldest: Delivery): number => {
   const { deliveries } = context.projections
-  const { state, backlogBeforeSequence, open } = deliveries.progressOf(subscription.id)
+  const progress = deliveries.progressOf(subscription.id)
+  const { backlogBeforeSequence, open } = progress
   // In a FIFO group an event ages only once it is first in line.
-  if (state !== 'running' || subscription.ordering === 'FIFO') return 0
+  if (!isSending(progress) || subscription.ordering === 'FIFO') return 0
   if (oldest.sequence >= backlogBeforeSequence) return open
   return deliveries.backlogOf(subscription.id).oldest(READ_MAX, backlogBeforeSequence).length
 }
@@ -134,7 +148,9 @@ export const rateWarnings = (
     (1000 * counts.reduce((sum, each) => sum + Math.min(each, count), 0)) / ratePerSecond
   const duration = (count: number): string =>
     `At its destination's limit of ${ratePerSecond} a second, ${eventsInWords(count)} will take ${durationInWords(timeToSendMs(count))} to send`
-  const raise = `Raise the InvocationRateLimitPerSecond of ${name} (subscribe --rate)`
+  const isSubscriber = subscription.owner.kind === 'subscriber'
+  const raise = (otherwise: string): string =>
+    `Raise the InvocationRateLimitPerSecond of ${name}${isSubscriber ? ` (subscribe --rate), or ${otherwise}` : ''}.`
   const warnings: Warning[] = []
 
   const maxAgeMs = subscription.retryPolicy.MaxEventAgeInSeconds * 1000
@@ -144,7 +160,7 @@ export const rateWarnings = (
       code: 'outlasts-age',
       message:
         `${duration(ageing)}, and those that wait for over ${durationInWords(maxAgeMs)} end unsent. ` +
-        `${raise}, or pause and resume the subscriber, after which they do not age.`,
+        raise('pause and resume the subscriber, after which they do not age'),
     })
 
   const leftMs = (delivery: Pick<Delivery, 'ingestedMs' | 'redrive'>) => expiresInMs(context, subscription, delivery)
@@ -156,7 +172,7 @@ export const rateWarnings = (
   if (timeToSendMs(waiting) > leftMs(oldest) && willExpire())
     warnings.push({
       code: 'outlasts-retention',
-      message: `${duration(waiting)}, and some will expire first. ${raise}, or the bus's retention (subscribe --retention).`,
+      message: `${duration(waiting)}, and some will expire first. ${raise("the bus's retention (subscribe --retention)")}`,
     })
   return warnings
 }

@@ -8,7 +8,7 @@ import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { DAY_MS } from '../../../domain/support/time.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext, Query } from '../context/query.js'
-import { fullNameOf, resolveBus, resolveSubscriber } from '../context/resolve-name.js'
+import { fullNameOf, resolveBus, resolveSubscriber, subscriptionsOf } from '../context/resolve-name.js'
 import { count, resourceName, yesOrNo } from '../context/request-fields.js'
 import { isOfServer, obstaclesFor } from '../overview/obstacles.js'
 import { iso } from '../context/time.js'
@@ -57,7 +57,7 @@ export interface Forecast {
   readonly moreWarnings: number
   /** How many of the subscribers can deliver nothing now. */
   readonly blocked: number
-  /** It is present if the request named a subscriber. */
+  /** It is present if the request named one subscription. */
   readonly waiting?: Waiting
   /** It is present if the request proposed a retention. */
   readonly loss?: RetentionLoss
@@ -81,8 +81,13 @@ const waitingOf = async (context: QueryContext, subscription: Subscription): Pro
 
 /** Warns of a bus with no subscriber. Other accounts' subscribers are hidden, so a shared bus gets no warning. */
 const busWarnings = ({ projections, account }: QueryContext, resource: ResourceEntry): Warning[] => {
+  if (currentSubscriptions(projections).some(({ busId }) => busId === resource.id)) return []
+  if (resource.kind === 'classic-bus') {
+    const message = `No rule on the bus ${resource.name} has a target, so its events go nowhere.`
+    return [{ code: 'no-subscribers', message }]
+  }
   const bus = projections.buses.byId(resource.id)
-  if (!bus || currentSubscriptions(projections).some(({ busId }) => busId === bus.id)) return []
+  if (!bus) return []
   const isShared = Object.values(bus.policies ?? {}).some(Boolean)
   if (account && (isShared || !owns({ account }, bus))) return []
   const message =
@@ -90,6 +95,9 @@ const busWarnings = ({ projections, account }: QueryContext, resource: ResourceE
     'A subscriber that is made later gets them only if it replays.'
   return [{ code: 'no-subscribers', message }]
 }
+
+/** A pause is somebody's choice, so it must not crowd a fault out of the list. */
+const isChosen = ({ code }: Warning): boolean => code === 'stopped' || code === 'disabled'
 
 export const forecast: Query<ForecastRequest, Forecast> = {
   request: ForecastRequest,
@@ -102,7 +110,8 @@ export const forecast: Query<ForecastRequest, Forecast> = {
     if (E.isLeft(bus)) return bus
     if (E.isLeft(one)) return one
     const all = currentSubscriptions(projections)
-    const chosen = all.filter(({ id, busId }) => id === (one.right?.id ?? id) && busId === (bus.right?.id ?? busId))
+    const named = one.right && new Set(subscriptionsOf(projections, one.right).map(({ id }) => id))
+    const chosen = all.filter(({ id, busId }) => (named?.has(id) ?? true) && busId === (bus.right?.id ?? busId))
     if (deliverySettings && !projections.isHeld())
       for (const busId of new Set(chosen.map(({ busId }) => busId))) await untilMatched(context, busId)
 
@@ -136,13 +145,12 @@ export const forecast: Query<ForecastRequest, Forecast> = {
       for (const { code, message } of own) warnings.push({ subscriber: fullNameOf(resource), code, message })
       await context.pause()
     }
-    // A pause is somebody's choice, so it must not crowd a fault out of the list.
-    warnings.sort((a, b) => Number(a.code === 'stopped') - Number(b.code === 'stopped'))
+    warnings.sort((a, b) => Number(isChosen(a)) - Number(isChosen(b)))
     return E.right({
       warnings: warnings.slice(0, WARNINGS_MAX),
       moreWarnings: Math.max(0, warnings.length - WARNINGS_MAX),
       blocked,
-      waiting: one.right && chosen[0] && (await waitingOf(context, chosen[0])),
+      waiting: named && chosen.length === 1 ? await waitingOf(context, chosen[0]!) : undefined,
       loss:
         retentionDays === undefined
           ? undefined

@@ -16,14 +16,14 @@ import type { QueryContext } from '../context/query.js'
 import { historyExpiryOf } from '../forecast/replay.js'
 import { historyExpiryInWords } from '../forecast/wording.js'
 import { missingSecrets } from '../readers/missing-secrets.js'
-import { isDeletedBy } from '../context/resolve-name.js'
+import { isDeletedBy, subscriptionsOf, referenceTo, existsAt } from '../context/resolve-name.js'
 import { queuesAt } from '../readers/target-queues.js'
-import { statusesIn } from '../overview/status.js'
+import { statusesIn, HEALTHS } from '../overview/status.js'
 import { iso } from '../context/time.js'
 import { keptUndeliveredOf, undeliveredOf } from '../undelivered/summary.js'
 import { plural } from '../context/wording.js'
-import { consequenceFor, destinationObstacles, subscriptionObstacles } from './obstacles.js'
-import type { Shown } from './show.js'
+import { consequenceFor, destinationObstacles, subscriptionObstacles, ruleObstacles } from './obstacles.js'
+import type { Shown, ShownTarget } from './show.js'
 import { appliedRevisionAt, countsAt, filteringOf } from './delivery-status.js'
 import {
   busVersions,
@@ -35,6 +35,8 @@ import {
   versionsUntil,
   type ResourceVersion,
   type VersionReader,
+  classicBusVersions,
+  ruleVersions,
 } from '../readers/versions.js'
 import {
   busFields,
@@ -44,9 +46,15 @@ import {
   fieldsOf,
   subscriberFields,
   type Fields,
+  classicBusFields,
+  ruleFields,
 } from './fields.js'
 import type { Subject } from './entries.js'
-import { subscriberVersions, type SubscriptionVersion } from '../readers/subscriptions.js'
+import { subscriberVersions, type SubscriptionVersion, subscriptionVersions } from '../readers/subscriptions.js'
+import type { Rule } from '../../../domain/aggregates/rule/state.js'
+import type { ClassicBus } from '../../../domain/aggregates/classic-bus/state.js'
+import { describeRule } from '../../resources/rules.js'
+import { describeClassicBus } from '../../resources/classic-buses.js'
 
 /** The part of `show`'s answer that depends on the kind of resource. */
 interface ResourceDescription extends Partial<Omit<Shown, keyof Subject | 'summary' | 'resource'>> {
@@ -112,9 +120,61 @@ const showSubscriber: Describer<Subscriber, SubscriptionVersion<Subscriber>> = a
       notes: ['This is an imported Describe. Later changes on AWS, and its deliveries, were not seen.'],
     }
   const deliveries = await deliveriesOf(context, resource, versions, atMs)
-  const waiting = deliveries.backlog ? `, with ${deliveries.backlog.size || 'nothing'} waiting` : ''
-  const condition = `${state} on filter version ${subscriber.filterVersion}${waiting}`
+  const condition = `${state} on filter version ${subscriber.filterVersion}${waitingInWords(deliveries)}`
   return { described, condition, tags: subscriber.tags, ...filteringOf(context, versions, atMs), ...deliveries }
+}
+
+const waitingInWords = ({ backlog }: Pick<Shown, 'backlog'>): string =>
+  backlog ? `, with ${backlog.size || 'nothing'} waiting` : ''
+
+const showTarget: Describer<unknown, SubscriptionVersion> = async (context, resource, state, atMs, versions) => {
+  const rule = state as Rule
+  const { target } = [...rule.targets, ...rule.removedTargets].find((each) => each.subscriptionId === resource.id)!
+  const deliveries = await deliveriesOf(context, resource, versions, atMs)
+  const condition = `on a rule that ${atMs === context.nowMs ? 'is' : 'was'} ${rule.state}${waitingInWords(deliveries)}`
+  return { described: { ...target, Rule: describeRule(rule) }, condition, ...deliveries }
+}
+
+const showRule: Describer<Rule> = async (context, resource, rule, atMs, versions) => {
+  const { projections } = context
+  const targets: ShownTarget[] = []
+  for (const each of subscriptionsOf(projections, resource)) {
+    const isRemoved = isDeletedBy(each, atMs)
+    if (each.createdMs > atMs || (isRemoved && !projections.countHistory.at(rule.busId, each.id, atMs)?.open)) continue
+    const own = await versionsUntil(subscriptionVersions(context, each), atMs)
+    const { notices, obstacles, ...deliveries } = await deliveriesOf(context, each, own, atMs)
+    targets.push({
+      targetId: each.targetId!,
+      targetArn: own.at(-1)!.subscription.targetArn,
+      reference: referenceTo(projections, each),
+      removedAt: isRemoved ? iso(each.deletedMs!) : undefined,
+      ...deliveries,
+      obstacles,
+    })
+  }
+  return {
+    described: { ...describeRule(rule), Targets: rule.targets.map(({ target }) => target) },
+    condition: `${rule.state}, with ${rule.targets.length > 0 ? plural(rule.targets.length, 'target') : 'no targets'}`,
+    tags: rule.tags,
+    health: HEALTHS.find((health) => targets.some((each) => each.health === health)),
+    targets,
+    obstacles: await ruleObstacles(context, versions, atMs),
+  }
+}
+
+const showClassicBus: Describer<ClassicBus> = ({ projections, nowMs }, _resource, bus, atMs) => {
+  const rules = projections.directory.rulesOf(bus.id).filter((rule) => existsAt(rule, atMs))
+  const { Policy: policy, ...described } = describeClassicBus(bus)
+  return {
+    described,
+    condition: `ACTIVE, with ${plural(rules.length, 'rule')}`,
+    tags: bus.tags,
+    policy,
+    keptUndelivered: atMs === nowMs ? keptUndeliveredOf(projections, bus.id) : undefined,
+    notes: [
+      `Its events are kept for ${plural(bus.retentionDays, 'day')}, by the server's setting classicRetentionDays.`,
+    ],
+  }
 }
 
 const showEventSource: Describer<EventSource> = async (context, resource, source, askedMs) => {
@@ -203,9 +263,17 @@ const view = <Version extends ResourceVersion<unknown>>(
 type View = ReturnType<typeof view>
 
 /** For each of `RESOURCE_KINDS`: how its stream is folded, how a state is flattened, and what `show` says of it. */
-const VIEWS: Readonly<Partial<Record<ResourceKind, View>>> = {
+const VIEWS: Readonly<Record<ResourceKind, View>> = {
   bus: view(busVersions, ({ bus }) => busFields(bus), showBus),
   subscriber: view(subscriberVersions, subscriberFields, showSubscriber),
+  'classic-bus': view(classicBusVersions, classicBusFields, showClassicBus),
+  rule: view(ruleVersions, (rule) => ruleFields(rule), showRule),
+  'rule-target': {
+    ...view(subscriptionVersions, (_, { fields }) => fields(), showTarget),
+    // The call that adds a target is compared with the rule before it, which may have had another target of that Id.
+    fieldVersions: (context, target) =>
+      view(ruleVersions, (rule) => ruleFields(rule, target.targetId), showRule).fieldVersions(context, target),
+  },
   'event-source': view(eventSourceVersions, eventSourceFields, showEventSource),
   'api-destination': view(destinationVersions, destinationFields, showDestination),
   connection: view(connectionVersions, connectionFields, showConnection),
@@ -214,4 +282,4 @@ const VIEWS: Readonly<Partial<Record<ResourceKind, View>>> = {
 const IMPORTED_BUS = view(importedBusVersions, fieldsOf, showImportedBus)
 
 export const viewOf = (resource: ResourceEntry): View =>
-  resource.imported && hasCapability(resource, 'events') ? IMPORTED_BUS : VIEWS[resource.kind]!
+  resource.imported && hasCapability(resource, 'events') ? IMPORTED_BUS : VIEWS[resource.kind]

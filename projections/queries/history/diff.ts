@@ -88,8 +88,10 @@ const blame = async (context: QueryContext, resource: ResourceEntry, fromMs: num
 
 const verdictOf = (before: ResourceEntry | undefined, after: ResourceEntry | undefined, count: number): string => {
   const differences = count === 0 ? 'no fields' : plural(count, 'field')
-  if (before && after && before.id !== after.id) return `was deleted and created again, and differs in ${differences}`
+  if (before && after && before.id !== after.id)
+    return `was ${after.ownerId ? 'replaced' : 'deleted and created again'}, and differs in ${differences}`
   if (before && after) return `differs in ${differences}`
+  if ((after ?? before)?.ownerId) return after ? 'was added' : 'was removed'
   return after ? 'was created' : 'was deleted'
 }
 

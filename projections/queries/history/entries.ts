@@ -73,6 +73,8 @@ const entryOf = (
 
 const whoIn = ({ caller }: RecordedEvent<unknown>): string => caller?.keyLabel ?? 'The server'
 
+const targetsInWords = (ids: readonly string[]): string => `target${ids.length === 1 ? '' : 's'} ${ids.join(', ')}`
+
 /** What each domain event did, with `%` for the resource. One that only replaces fields has no row. */
 const ACTIONS: Phrases = {
   ...Object.fromEntries([...kindsBy('created').keys()].map((type) => [type, 'created %'] as const)),
@@ -84,6 +86,11 @@ const ACTIONS: Phrases = {
   BusActivated: 'activated %',
   BusDeletionStarted: 'began deleting %',
   BusDeletionFailed: 'could not delete %',
+  ClassicBusPolicyPut: 'set the policy of %',
+  ClassicBusPolicyDeleted: 'deleted the policy of %',
+  ClassicBusRetentionChanged: 'changed how long events are kept on %',
+  RuleStateChanged: ({ state }) => `${state === 'DISABLED' ? 'disabled' : 'enabled'} %`,
+  RuleTargetsPut: ({ targets }) => `put ${targetsInWords(targets.map(({ target }) => target.Id))} on %`,
   SubscriberProvisioned: 'finished provisioning %',
   SubscriberStopped: 'stopped %',
   SubscriberResumed: ({ position }) =>
@@ -102,7 +109,9 @@ const ACTIONS: Phrases = {
   ConnectionDeauthorized: 'deauthorized %',
 }
 
-const actionInWords = (event: DomainEvent, what: string): string | undefined => {
+const actionInWords = (event: DomainEvent, what: string, changes: readonly FieldChange[]): string | undefined => {
+  if (event.type === 'RuleTargetsRemoved')
+    return `removed ${targetsInWords(changes.flatMap(({ path }) => /^Targets\[(.*)\]\.Arn$/.exec(path)?.[1] ?? []))} from ${what}`
   const tagging = /(Un)?tagged$/i.exec(event.type)?.[0].toLowerCase()
   return tagging ? `${tagging} ${what}` : phraseFor(ACTIONS, event)?.replace('%', () => what)
 }
@@ -110,24 +119,25 @@ const actionInWords = (event: DomainEvent, what: string): string | undefined => 
 const dropsSourcePattern = ({ path, to }: FieldChange): boolean =>
   to === undefined && /^Configuration\.\w+\.Pattern$/.test(path)
 
-/** Builds the row for one version of a resource. `before` is absent for the first version. */
+/** Builds the row for one version of a resource. `before` is absent for the first. A target's `owner` is its rule. */
 export const versionEntry = (
   resource: ResourceEntry,
   before: Fields | undefined,
   version: ResourceVersion<Fields>,
+  owner = resource,
 ): HistoryEntry => {
   const { state, last, events } = version
   const changes = changesBetween(before ?? new Map(), state, events)
   const filterVersion = events.find((event) => event.type === 'SubscriberFiltersChanged')?.version
   const resumePosition = events.find((event) => event.type === 'SubscriberResumed')?.position
-  const what = titleOf(resource)
+  const what = titleOf(owner)
 
   const imported = before
     ? `Another Describe of ${what} was imported. It does not show who changed what in between.`
     : `The ${what} was imported from AWS.`
   const widening = changes.some(dropsSourcePattern) ? ' without a Pattern, which widened it to every event' : ''
   const action =
-    events.map((event) => actionInWords(event, what)).find(Boolean) ??
+    events.map((event) => actionInWords(event, what, changes)).find(Boolean) ??
     `updated ${what}${changes.length === 0 ? ', which changed no field' : widening}`
   const summary = resource.imported
     ? imported

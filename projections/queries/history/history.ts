@@ -8,7 +8,7 @@ import type { ResourceEntry } from '../../resources/directory.js'
 import { hasCapability } from '../../resources/kinds.js'
 import { withHashChecks, damageMember, type HashChecks } from '../readers/damage.js'
 import type { QueryContext, Search } from '../context/query.js'
-import { busIdOf, referenceTo } from '../context/resolve-name.js'
+import { busIdOf, referenceTo, ownerOf, subscriptionsOf, permanentNameOf } from '../context/resolve-name.js'
 import { isInPeriod, periodOf, type Period } from '../context/period.js'
 import { readOne } from '../../ledger/read-stream.js'
 import { moment, resourceKind, resourceName } from '../context/request-fields.js'
@@ -17,6 +17,7 @@ import type { Fields } from './fields.js'
 import { findNamed } from './named.js'
 import { refusalFilterOf, refusalFilterOfUncreated, refusalsIn, type RefusalFilter } from './refusals.js'
 import { viewOf } from './describe.js'
+import type { ResourceVersion } from '../readers/versions.js'
 
 export const HistoryRequest = structure(
   {},
@@ -31,6 +32,16 @@ export const HistoryRequest = structure(
 )
 export type HistoryRequest = t.TypeOf<typeof HistoryRequest>
 
+/** Of its rule's calls, a target has those that changed it or the rule. One that replaced it is its successor's. */
+const concernsTarget = (
+  { fromRevision, throughRevision, targetId }: ResourceEntry,
+  { last, state }: ResourceVersion<Fields>,
+  { changes }: HistoryEntry,
+): boolean =>
+  changes.length > 0 &&
+  last.revision >= fromRevision &&
+  !(last.revision === throughRevision && state.has(`Targets[${targetId}].Arn`))
+
 const changesTo = async (
   { context, foundIn }: HashChecks,
   resource: ResourceEntry,
@@ -41,15 +52,14 @@ const changesTo = async (
   if (resource.createdMs > untilMs || context.projections.streams.headOf(resource.stream).timeMs < sinceMs)
     return entries
   let before: Fields | undefined
-  let from = resource.fromRevision
+  const owner = ownerOf(context.projections, resource)
+  let from = owner.fromRevision
   for await (const version of viewOf(resource).fieldVersions(context, resource)) {
     if (version.last.timeMs > untilMs) break
     const below = version.last.revision + 1
-    if (version.last.timeMs >= sinceMs)
-      entries.push({
-        ...versionEntry(resource, before, version),
-        ...damageMember(foundIn(resource.stream, { from, below })),
-      })
+    const entry = version.last.timeMs >= sinceMs && versionEntry(resource, before, version, owner)
+    if (entry && (owner === resource || concernsTarget(resource, version, entry)))
+      entries.push({ ...entry, ...damageMember(foundIn(resource.stream, { from, below })) })
     before = version.state
     from = below
   }
@@ -98,12 +108,18 @@ interface Scope {
 
 const scopeOf = async (context: QueryContext, { resource, kind }: HistoryRequest): Promise<Result<Scope>> => {
   const { projections } = context
+  // A rule's history includes its targets'.
   if (resource === undefined)
-    return E.right({ namesakes: projections.directory.all().filter((each) => !kind || each.kind === kind) })
+    return E.right({
+      namesakes: projections.directory.all().filter((each) => (kind ? each.kind === kind : !each.ownerId)),
+    })
   const named = findNamed(projections, { resource, kind })
   if (E.isRight(named)) {
     const { namesakes } = named.right
-    return E.right({ namesakes, filter: refusalFilterOf(namesakes, resource !== named.right.resource.arn) })
+    return E.right({
+      namesakes,
+      filter: refusalFilterOf(namesakes, resource !== permanentNameOf(named.right.resource)),
+    })
   }
   const filter = named.left.code === 'ResourceNotFound' && (await refusalFilterOfUncreated(context, { resource, kind }))
   return filter ? E.right({ namesakes: [], filter }) : named
@@ -124,12 +140,13 @@ export const history: Search<HistoryRequest, HistoryEntry> = {
 
     const accepted: HistoryEntry[][] = []
     for (const [index, resource] of namesakes.entries()) {
-      const entries = [
-        ...(await changesTo(checks, resource, period)),
-        ...(await redrivesAndDismissals(context, resource, period)),
-      ]
-      const reference = entries.length > 0 ? referenceTo(context.projections, resource) : undefined
-      accepted.push(entries.map((entry) => ({ ...entry, reference })))
+      const add = (subject: ResourceEntry, entries: HistoryEntry[]) => {
+        const reference = entries.length > 0 ? referenceTo(context.projections, subject) : undefined
+        accepted.push(entries.map((entry) => ({ ...entry, reference })))
+      }
+      add(resource, await changesTo(checks, resource, period))
+      for (const each of subscriptionsOf(context.projections, resource))
+        add(each, await redrivesAndDismissals(context, each, period))
       const revocations = (await context.revocationsOn?.(resource.id)) ?? []
       accepted.push(revocations.filter(({ recorded }) => isInPeriod(period, recorded.timeMs)).map(revocationEntry))
       context.progress(index + 1, namesakes.length)
@@ -137,7 +154,8 @@ export const history: Search<HistoryRequest, HistoryEntry> = {
     const refused = refusalsIn(context, period, filter)
 
     const isWanted = (entry: HistoryEntry): boolean =>
-      (!kind || entry.kind === kind) && (!by || [entry.by, entry.caller?.account, entry.caller?.requestId].includes(by))
+      (!kind || entry.kind === kind || (kind === 'rule' && entry.kind === 'rule-target')) &&
+      (!by || [entry.by, entry.caller?.account, entry.caller?.requestId].includes(by))
     /** Adds the damage of an entry's last record. A version's entry already has the damage of all its records. */
     const checked = (entry: HistoryEntry): HistoryEntry => {
       const damage = damageOf({ position: BigInt(entry.position) })

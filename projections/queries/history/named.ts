@@ -5,7 +5,7 @@ import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { Projections } from '../../projections.js'
 import type { ResourceKind } from '../../resources/kinds.js'
-import { fullNameOf, resolve } from '../context/resolve-name.js'
+import { fullNameOf, resolve, resourcesNamed } from '../context/resolve-name.js'
 import { iso } from '../context/time.js'
 
 export interface Naming {
@@ -16,7 +16,7 @@ export interface Naming {
 interface Named {
   /** The resource that the name most likely means. */
   readonly resource: ResourceEntry
-  /** Every resource that has had the name in that account and region, oldest first. An ARN has only one. */
+  /** Every resource that has had the name in that account and region, oldest first. An id has only one. */
   readonly namesakes: readonly ResourceEntry[]
 }
 
@@ -43,7 +43,7 @@ export const findNamed = (
     other.imported === resource.imported &&
     isInAccountRegion(other, parseArn(resource.arn)) &&
     parseArn(other.busArn ?? '').account === parseArn(resource.busArn ?? '').account
-  const namesakes = given === resource.arn ? [resource] : projections.directory.named(resource.name).filter(isNamesake)
+  const namesakes = resourcesNamed(projections, given, resource).filter(isNamesake)
   return E.right({ resource, namesakes })
 }
 

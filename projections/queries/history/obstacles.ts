@@ -24,6 +24,7 @@ import {
 } from '../readers/versions.js'
 import { versionThatSet, type SubscriptionVersion } from '../readers/subscriptions.js'
 import { termsOf } from '../context/terms.js'
+import { isEnabled, type Rule } from '../../../domain/aggregates/rule/state.js'
 
 export interface Obstacle {
   readonly code:
@@ -188,7 +189,7 @@ const withRemedy = (
 }
 
 /** Says who disabled a rule, if that is among the `versions` of the rule or of one of its targets. */
-export const disabledObstacle = (versions: readonly ResourceVersion<unknown>[]): Obstacle => {
+const disabledObstacle = (versions: readonly ResourceVersion<unknown>[]): Obstacle => {
   const cause = lastWith(versions, 'RuleStateChanged', 'RuleCreated')
   const message = `The rule ${cause ? `was disabled ${doneBy(cause)}` : 'is disabled'}. It matches nothing, and keeps no backlog.`
   return { code: 'disabled', message, remedy: 'Enable it with EnableRule.', ...originOf(cause) }
@@ -225,4 +226,23 @@ export const subscriptionObstacles = async (
   if (endMs < atMs)
     obstacles.push({ code: 'replay-ended', message: `It takes no event published after its EndPoint, ${iso(endMs)}.` })
   return isImported ? obstacles : [...obstacles, ...(await sharedObstacles(context, inForce.subscription, atMs))]
+}
+
+/** Lists what keeps a rule from delivering to any of its targets. Each target may have more of its own. */
+export const ruleObstacles = async (
+  context: QueryContext,
+  versions: readonly ResourceVersion<Rule>[],
+  atMs: number,
+): Promise<Obstacle[]> => {
+  const rule = versions.at(-1)!.state
+  const noTargets: Obstacle = {
+    code: 'no-targets',
+    message: 'The rule has no targets.',
+    remedy: 'Add one with PutTargets.',
+  }
+  return [
+    ...(isEnabled(rule) ? [] : [disabledObstacle(versions)]),
+    ...(rule.targets.length > 0 ? [] : [noTargets]),
+    ...(await serverObstacles(context, atMs)),
+  ]
 }

@@ -11,15 +11,31 @@ import type { Period } from '../context/period.js'
 import { readStream, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
 import { refusalEntry, subjectOf, type HistoryEntry, type Subject } from './entries.js'
 import { isInAccountRegion, type Naming } from './named.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
+import { busArnOfRule } from '../../../domain/aggregates/rule/state.js'
 
-const kindIn = ({ cause }: RecordedEvent<unknown>): ResourceKind | undefined =>
-  KINDS.find((kind) => RESOURCE_KINDS[kind].operations.test(cause))
+/** Both APIs have operations such as CreateEventBus, but a classic call is recorded with a classic ARN. */
+const KINDS_BY_ARN: Readonly<Partial<Record<string, ResourceKind>>> = { 'event-bus': 'classic-bus', rule: 'rule' }
+
+const classicKindOf = (given = '') =>
+  given.startsWith('arn:') ? KINDS_BY_ARN[parseResourceArn(given).kind] : undefined
+
+const kindIn = ({ cause, event }: RecordedEvent<CallRefused>): ResourceKind | undefined =>
+  classicKindOf(event.resource) ?? KINDS.find((kind) => RESOURCE_KINDS[kind].operations.test(cause))
+
+/** The name and the bus that a refused call gave, which a classic ARN holds both of. */
+const namingIn = ({ event: { resource = '', busArn } }: RecordedEvent<CallRefused>) => {
+  const kind = classicKindOf(resource)
+  if (!kind) return { name: resource, busArn }
+  return { name: nameIn(resource), busArn: kind === 'rule' ? busArnOfRule(resource) : undefined }
+}
 
 const subjectIn = ({ projections }: QueryContext, recorded: RecordedEvent<CallRefused>): Subject => {
   const { resource: given } = recorded.event
   if (!given?.startsWith('arn:')) return { kind: kindIn(recorded), name: given }
   const resource = resourceByArn(projections, given)
-  return resource ? subjectOf(resource) : { kind: kindIn(recorded), arn: given }
+  if (resource) return subjectOf(resource)
+  return { kind: kindIn(recorded), name: classicKindOf(given) && fullNameOf(namingIn(recorded)), arn: given }
 }
 
 /** Selects refusals: among those that gave one of `resources` as a name or an ARN, the ones that `includes` accepts. */
@@ -30,7 +46,7 @@ export interface RefusalFilter {
 
 /** Selects those resources' refusals. A name also covers times when nothing had it, as for a failed create. */
 export const refusalFilterOf = (namesakes: readonly ResourceEntry[], isByName: boolean): RefusalFilter => ({
-  resources: namesakes.flatMap(({ name, arn }) => [name, arn]),
+  resources: namesakes.flatMap(({ name, arn }) => [name, arn, nameIn(arn)]),
   includes(recorded) {
     const { event, caller, timeMs } = recorded
     const isNamed = (resource: ResourceEntry) =>
@@ -41,7 +57,8 @@ export const refusalFilterOf = (namesakes: readonly ResourceEntry[], isByName: b
       isInAccountRegion(resource, caller)
     return namesakes.some(
       (resource) =>
-        resource.arn === event.resource ||
+        // A classic ARN is like a name, in that it may have been another resource's.
+        (resource.arn === event.resource && (isByName || !classicKindOf(resource.arn) || existsAt(resource, timeMs))) ||
         (!resource.imported && isNamed(resource) && (isByName || existsAt(resource, timeMs))),
     )
   },
@@ -55,8 +72,11 @@ export const refusalFilterOfUncreated = async (
   const filter: RefusalFilter = {
     resources: [resource, nameIn(resource)],
     includes(recorded) {
-      const { resource: name = '', busArn } = recorded.event
-      return [name, fullNameOf({ name, busArn })].includes(resource) && (!kind || kind === kindIn(recorded))
+      const naming = namingIn(recorded)
+      return (
+        [recorded.event.resource, naming.name, fullNameOf(naming)].includes(resource) &&
+        (!kind || kind === kindIn(recorded))
+      )
     },
   }
   const { done } = await refusalsIn(context, { sinceMs: 0, untilMs: Infinity }, filter).next()

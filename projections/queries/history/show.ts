@@ -23,7 +23,7 @@ import { actorOf } from '../readers/versions.js'
 export const ShowRequest = structure({ resource: resourceName }, { kind: resourceKind, at: moment })
 export type ShowRequest = t.TypeOf<typeof ShowRequest>
 
-/** What `show` answers. Only an existing local subscriber has the members of `Status`, and only for the present. */
+/** What `show` answers. Only an existing local subscriber or target has the members of `Status`, and only for the present. */
 export interface Shown
   extends MaybeDamaged, Partial<DeliveryStatus>, Partial<Pick<Status, 'health' | 'troubles' | 'notices'>> {
   readonly summary: string
@@ -44,6 +44,8 @@ export interface Shown
   readonly lastChange: { readonly time: string; readonly operation: string; readonly by: string }
   /** Whatever keeps an existing destination or subscriber from delivering. */
   readonly obstacles?: readonly Obstacle[]
+  /** The deliveries of each target that a rule then had, or had removed and was still sending to. */
+  readonly targets?: readonly ShownTarget[]
   /** The backlog of a destination's subscribers now, if more deliveries are due than its rate allows in a second. */
   readonly waitingForRate?: number
   /** How many secrets a destination has, if its requests are signed. */
@@ -56,6 +58,15 @@ export interface Shown
   readonly unverifiedCallers: readonly string[]
   /** What the ledger cannot say, and what else a reader could be misled by. */
   readonly notes: readonly string[]
+}
+
+export interface ShownTarget extends Pick<
+  Shown,
+  'reference' | 'backlog' | 'counts' | 'undelivered' | 'health' | 'troubles' | 'obstacles' | 'notes'
+> {
+  readonly targetId: string
+  readonly targetArn: string
+  readonly removedAt?: string
 }
 
 const troubleInWords = (obstacles: readonly Obstacle[], isNow: boolean): string => {
@@ -91,7 +102,7 @@ export const show: Query<ShowRequest, Shown> = {
     const isNow = atMs === context.nowMs
     const trouble = resource.imported ? '' : troubleInWords(obstacles ?? [], isNow)
     const summary = isGone
-      ? `The ${title} was deleted at ${lastChange.time}. This is how it last stood.`
+      ? `The ${title} was ${resource.ownerId ? 'removed' : 'deleted'} at ${lastChange.time}. This is how it last stood.`
       : `${isNow ? `The ${title} is` : `At ${iso(atMs)} the ${title} was`} ${condition}${trouble}.`
     return E.right({
       summary,

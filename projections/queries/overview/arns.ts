@@ -1,9 +1,10 @@
 // Turns names into ARNs. A name can pass to another resource and an ARN cannot, so a link that must last holds ARNs.
+// A classic ARN can pass to another too, so for a classic bus, a rule or a target this gives the id.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
 import type { Query } from '../context/query.js'
-import { busIdOf, resolve } from '../context/resolve-name.js'
+import { busIdOf, resolve, permanentNameOf } from '../context/resolve-name.js'
 import { moment, resourceKind, resourceName } from '../context/request-fields.js'
 import { iso, pastTimeOf } from '../context/time.js'
 import { kindsWith } from '../../resources/kinds.js'
@@ -37,7 +38,7 @@ export const arns: Query<ArnsRequest, Arns> = {
       given === undefined ? undefined : E.getOrElseW(() => undefined)(resolve(projections, given, wanted))
     const bus = find(request.bus, { kinds: kindsWith('events') })
     const subscriber = find(request.subscriber, {
-      kinds: kindsWith('subscription'),
+      kinds: kindsWith('subscription', 'targets'),
       where: bus && ((each) => busIdOf(each) === bus.id),
     })
     const resource = find(request.resource, {
@@ -47,10 +48,10 @@ export const arns: Query<ArnsRequest, Arns> = {
     return Promise.resolve(
       E.right({
         now: iso(nowMs),
-        resource: resource?.arn,
+        resource: resource && permanentNameOf(resource),
         isForeign: resource?.foreign,
-        bus: bus?.arn,
-        subscriber: subscriber?.arn,
+        bus: bus && permanentNameOf(bus),
+        subscriber: subscriber && permanentNameOf(subscriber),
       }),
     )
   },

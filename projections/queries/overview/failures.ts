@@ -12,14 +12,20 @@ import { readBackwards, retainedIn, revisionAtTime } from '../../ledger/read-str
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { explain } from '../explain/explain.js'
-import { busIdOf, fullNameOf, referenceTo, resolveSubscriber } from '../context/resolve-name.js'
+import { busIdOf, fullNameOf, referenceTo, resolveSubscriber, subscriptionsOf } from '../context/resolve-name.js'
 import { isInPeriod, periodOf, type Period } from '../context/period.js'
 import { moment, resourceName } from '../context/request-fields.js'
 import { iso } from '../context/time.js'
 import { redrivableFromMs } from '../undelivered/choosing.js'
 import { lossesOf, undeliveredOf } from '../undelivered/summary.js'
 import { flowIn, flowOf, settledMsOf, type Flow } from './flow.js'
-import { currentSubscription, currentSubscriptions, type OwnedSubscription } from '../readers/subscriptions.js'
+import {
+  currentSubscription,
+  currentSubscriptions,
+  type OwnedSubscription,
+  identityOf,
+  type SubscriptionIdentity,
+} from '../readers/subscriptions.js'
 
 const PAGE = 2000
 const GROUPS_MAX = 50
@@ -37,7 +43,7 @@ const FailuresRequest = structure(
 )
 type FailuresRequest = t.TypeOf<typeof FailuresRequest>
 
-export interface FailureGroup {
+export interface FailureGroup extends SubscriptionIdentity {
   readonly subscriber: string
   readonly subscriberArn: string
   readonly reference: string
@@ -163,7 +169,7 @@ const exampleOf = async (context: QueryContext, group: Group): Promise<Partial<F
   const isPastRetry = group.verdict === 'retrying' && group.lastMs < context.nowMs
   const sequence = isPastRetry ? await oldestRetriedThen(context, group) : group.exampleSequence
   if (sequence === undefined) return {}
-  const explained = await explain.ask(context, { event: formatSequence(sequence), subscriber: group.resource.arn })
+  const explained = await explain.ask(context, { event: formatSequence(sequence), subscriber: group.resource.id })
   const { event, subscribers: [outcome] = [] } = E.isRight(explained) ? explained.right : {}
   if (!event || !outcome) return {}
   if (!isPastRetry) return { example: { eventId: event.id, reason: outcome.reason } }
@@ -179,6 +185,7 @@ const shownGroup = async (context: QueryContext, group: Group): Promise<FailureG
   const subscription = currentSubscription(context.projections, resource)
   return {
     subscriber: fullNameOf(resource),
+    ...identityOf(resource),
     subscriberArn: resource.arn,
     reference: referenceTo(context.projections, resource),
     busArn: resource.busArn,
@@ -186,7 +193,7 @@ const shownGroup = async (context: QueryContext, group: Group): Promise<FailureG
     firstAt: iso(firstMs),
     lastAt: iso(lastMs),
     ...(await exampleOf(context, group)),
-    withdrawn: subscription ? subscription.withdrawal : 'deleted',
+    withdrawn: subscription ? subscription.withdrawal : resource.ownerId ? 'removed' : 'deleted',
   }
 }
 
@@ -204,12 +211,12 @@ export const failures: Query<FailuresRequest, Failures> = {
     const hasPeriod = request.since !== undefined || request.until !== undefined
     const named = request.subscriber && resolveSubscriber(projections, request.subscriber)
     if (named && E.isLeft(named)) return named
-    const ids = named ? [named.right.id] : currentSubscriptions(projections).map(({ id }) => id)
+    const chosen = named ? subscriptionsOf(projections, named.right) : currentSubscriptions(projections)
 
     const all: Group[] = []
     const total = { failedAttempts: 0, lost: 0 }
     let agedOutMs = 0
-    for (const id of ids) {
+    for (const { id } of chosen) {
       await context.pause()
       const resource = projections.directory.byId(id)
       const progress = projections.deliveries.progressIfAny(id)

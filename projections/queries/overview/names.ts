@@ -14,7 +14,7 @@ const NamesRequest = structure(
   {},
   {
     kinds: several(resourceKind, KINDS.length),
-    /** Lists only the subscribers of this bus. */
+    /** Lists only the subscribers of this bus, or its rules and their targets. */
     bus: resourceName,
     /** Leaves out the buses and subscribers that `overview` has. */
     besidesOverview: yesOrNo,
@@ -36,7 +36,9 @@ export const names: Search<NamesRequest, Name> = {
     const candidates =
       bus === undefined
         ? E.right(directory.all())
-        : E.map(({ id }: ResourceEntry) => directory.subscribersOf(id))(resolveBus(projections, bus))
+        : E.map(({ id }: ResourceEntry) => [...directory.rulesOf(id), ...directory.subscribersOf(id)])(
+            resolveBus(projections, bus),
+          )
     const shown = (all: ResourceEntry[]): Name[] =>
       all
         .filter((resource) => kinds.includes(resource.kind) && !(besidesOverview && isInOverview(resource)))

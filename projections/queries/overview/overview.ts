@@ -11,7 +11,7 @@ import { count } from '../context/request-fields.js'
 import { iso } from '../context/time.js'
 import { flowIn, flowOf, intervalsIn, presentMsOf, type Flow } from './flow.js'
 import { statusesIn, HEALTHS, type BriefStatus, type Health, type Outstanding, type Status } from './status.js'
-import { currentSubscriptions } from '../readers/subscriptions.js'
+import { currentSubscriptions, identityOf, type SubscriptionIdentity } from '../readers/subscriptions.js'
 
 const RECENT_STEP_MS = 120_000
 const RECENT_STEPS = 30
@@ -27,7 +27,7 @@ const OverviewRequest = structure(
 )
 type OverviewRequest = t.TypeOf<typeof OverviewRequest>
 
-interface SubscriberOverview extends Omit<Status, 'notices'> {
+interface SubscriberOverview extends Omit<Status, 'notices'>, SubscriptionIdentity {
   readonly name: string
   readonly arn: string
   readonly reference: string
@@ -39,11 +39,13 @@ interface SubscriberOverview extends Omit<Status, 'notices'> {
 }
 
 interface BusOverview extends Outstanding {
+  readonly kind: 'bus' | 'classic-bus'
   readonly name: string
   readonly arn: string
   readonly reference: string
   readonly region: string
   readonly state: string
+  /** How many subscribers it has, or how many targets its rules have. */
   readonly subscribers: number
   /** The health of its worst subscriber. */
   readonly health: Health
@@ -84,14 +86,22 @@ const outstandingOf = (rows: readonly SubscriberRow[]): Outstanding => ({
   undelivered: sum(rows, ({ undelivered }) => undelivered),
 })
 
-const busesOf = ({ projections }: QueryContext, worstFirstRows: readonly SubscriberRow[]): BusOverview[] => {
-  const byBus = new Map(projections.buses.all().map(({ id }): [string, SubscriberRow[]] => [id, []]))
+const allBuses = ({ projections }: QueryContext) => [
+  ...projections.buses.all().map((bus) => ({ ...bus, kind: 'bus' as const })),
+  ...projections.classicBuses.all().map((bus) => ({ ...bus, kind: 'classic-bus' as const, state: 'ACTIVE' })),
+]
+
+const busesOf = (context: QueryContext, worstFirstRows: readonly SubscriberRow[]): BusOverview[] => {
+  const { projections } = context
+  const buses = allBuses(context)
+  const byBus = new Map(buses.map(({ id }): [string, SubscriberRow[]] => [id, []]))
   for (const row of worstFirstRows) byBus.get(busIdOf(row.resource))?.push(row)
-  return projections.buses.all().map(({ id, name, arn, state }) => {
+  return buses.map(({ kind, id, name, arn, state }) => {
     const own = byBus.get(id) ?? []
     const resource = projections.directory.byId(id)
     const { timeMs } = projections.streams.headOf(streams.busEvents(id))
     return {
+      kind,
       name,
       arn,
       reference: resource ? referenceTo(projections, resource) : arn,
@@ -112,7 +122,7 @@ export const overview: Query<OverviewRequest, Overview> = {
     const { projections } = context
     const atMs = presentMsOf(
       context,
-      projections.buses.all().map(({ id }) => streams.deliveries(id)),
+      allBuses(context).map(({ id }) => streams.deliveries(id)),
     )
     const recentMs = (Math.floor(atMs / RECENT_STEP_MS) - RECENT_STEPS + 1) * RECENT_STEP_MS
     const statusOf = statusesIn(context)
@@ -136,6 +146,7 @@ export const overview: Query<OverviewRequest, Overview> = {
     for (const { resource, findTroubles, ...row } of wanted.slice(0, limit)) {
       const wasBusy = Object.values(flowIn(context, resource, recentMs, atMs)).some(Boolean)
       subscribers.push({
+        ...identityOf(resource),
         ...row,
         troubles: await findTroubles(),
         arn: resource.arn,

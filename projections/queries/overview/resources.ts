@@ -13,7 +13,7 @@ import type { QueryContext, Search } from '../context/query.js'
 import { fullNameOf } from '../context/resolve-name.js'
 import { resourceName } from '../context/request-fields.js'
 import { statusesIn, type Status } from './status.js'
-import { currentSubscription } from '../readers/subscriptions.js'
+import { currentSubscription, currentSubscriptions } from '../readers/subscriptions.js'
 
 interface Details {
   bus: { retentionDays: number; keepsUndelivered: boolean }
@@ -21,19 +21,24 @@ interface Details {
   'event-source': { type: SourceType; origin?: string; eventBusArn: string }
   connection: { authorizationType: string }
   'api-destination': { method: string; endpoint: string; connectionArn: string }
-  subscriber: {
-    busArn: string
-    targetArn: string
-    filters: Filters
-    filterVersion: number
-    /** Deliveries that are matched and have not ended. */
-    waiting: number
-    /** How its deliveries have ended, since its creation. */
-    ends: SubscriptionProgress['ends']
-  } & Partial<Pick<Status, 'health' | 'retrying' | 'undelivered'>>
+  subscriber: Deliveries & { filters: Filters; filterVersion: number }
+  'classic-bus': { retentionDays: number }
+  rule: { busArn: string; pattern?: string; schedule?: string; managedBy?: string; targets: number }
+  /** Its `name` is `RULE/TARGET-ID`, and its `arn` and `state` are its rule's. */
+  'rule-target': Deliveries & { targetId: string }
+}
+
+interface Deliveries extends Partial<Pick<Status, 'health' | 'retrying' | 'undelivered'>> {
+  busArn: string
+  targetArn: string
+  /** Deliveries that are matched and have not ended. */
+  waiting: number
+  /** How its deliveries have ended, since its creation. */
+  ends: SubscriptionProgress['ends']
 }
 
 interface Identity {
+  readonly id: string
   readonly name: string
   readonly arn: string
   readonly region: string
@@ -43,22 +48,33 @@ interface Identity {
 }
 
 export type Resource<K extends ResourceKind = ResourceKind> = {
-  [Each in keyof Details]: { readonly kind: Each } & Identity & Details[Each]
-}[K & keyof Details]
+  [Each in K]: { readonly kind: Each } & Identity & Details[Each]
+}[K]
 
 const inOrder = (resources: Resource[]): Resource[] =>
   resources
-    .map((resource) => ({ resource, key: `${resource.region} ${fullNameOf(resource)}` }))
+    .map((resource) => ({
+      resource,
+      key: `${resource.region} ${fullNameOf(resource)}${resource.kind === 'rule' ? '/' : ''}`,
+    }))
     .sort((a, b) => (a.key < b.key ? -1 : 1))
     .map(({ resource }) => resource)
 
-/** Lists them by kind, then region, then full name. */
+/** Lists them by kind, then region, then full name. A rule's targets are listed with the rule. */
 const listResources = (projections: Projections): Resource[] => {
-  const { buses, subscribers, eventSources, apiDestinations, connections, deliveries } = projections
-  const identity = ({ name, arn }: { name: string; arn: string }, state: string): Identity => {
-    const { region, id } = parseResourceArn(arn)
-    return { name, arn, region, state, stream: projections.directory.byId(id)!.stream }
+  const { buses, classicBuses, rules, eventSources, apiDestinations, connections, deliveries, directory } = projections
+  const identity = ({ arn, id = parseResourceArn(arn).id }: { arn: string; id?: string }, state: string): Identity => {
+    const { name, stream } = directory.byId(id)!
+    return { id, name, arn, region: parseResourceArn(arn).region, state, stream }
   }
+  const subscriptions = currentSubscriptions(projections).map((subscription): Resource => {
+    const { id, status, busArn, targetArn, filters, filterVersion, owner } = subscription
+    const { open: waiting = 0, ends = {} } = deliveries.progressIfAny(id) ?? {}
+    const common = { ...identity(subscription, status), busArn, targetArn, waiting, ends }
+    return owner.targetId === undefined
+      ? { kind: 'subscriber', ...common, filters, filterVersion }
+      : { kind: 'rule-target', ...common, targetId: owner.targetId }
+  })
   return [
     buses.all().map((bus): Resource => ({
       kind: 'bus',
@@ -66,20 +82,17 @@ const listResources = (projections: Projections): Resource[] => {
       retentionDays: bus.retentionDays,
       keepsUndelivered: bus.keepsUndelivered ?? false,
     })),
-    subscribers.all().map((subscriber): Resource => {
-      const { id, revoked, state, busArn, targetArn, filters, filterVersion } = subscriber
-      const progress = deliveries.progressIfAny(id)
-      return {
-        kind: 'subscriber',
-        ...identity(subscriber, revoked ? 'REVOKED' : state),
-        busArn,
-        targetArn,
-        filters,
-        filterVersion,
-        waiting: progress?.open ?? 0,
-        ends: progress?.ends ?? {},
-      }
-    }),
+    subscriptions.filter(({ kind }) => kind === 'subscriber'),
+    classicBuses
+      .all()
+      .map((bus): Resource => ({ kind: 'classic-bus', ...identity(bus, 'ACTIVE'), retentionDays: bus.retentionDays })),
+    [
+      ...rules.all().map((rule): Resource => {
+        const { state, busArn, pattern, schedule, managedBy, targets } = rule
+        return { kind: 'rule', ...identity(rule, state), busArn, pattern, schedule, managedBy, targets: targets.length }
+      }),
+      ...subscriptions.filter(({ kind }) => kind === 'rule-target'),
+    ],
     eventSources.all().map((source): Resource => ({
       kind: 'event-source',
       ...identity(source, source.revoked ? 'REVOKED' : 'ACTIVE'),
@@ -110,7 +123,7 @@ async function* withStatuses(context: QueryContext, listed: readonly Resource[])
   const { projections } = context
   const statusOf = statusesIn(context)
   for (const resource of listed) {
-    const entry = resource.kind === 'subscriber' && projections.directory.byId(parseResourceArn(resource.arn).id)
+    const entry = 'waiting' in resource && projections.directory.byId(resource.id)
     const subscription = entry && currentSubscription(projections, entry)
     if (subscription) {
       const { health, backlog: waiting, retrying, undelivered } = await statusOf(entry, subscription)
@@ -130,7 +143,7 @@ export const resources: Search<{ readonly named?: string }, Resource> = {
     const { projections, account } = context
     const isMeant = (resource: Resource): boolean =>
       named === undefined ||
-      named === resource.arn ||
+      (named === resource.arn && resource.kind !== 'rule-target') ||
       ([resource.name, fullNameOf(resource)].includes(named) && (!account || owns({ account }, resource)))
     return Promise.resolve(E.right(withStatuses(context, listResources(projections).filter(isMeant))))
   },

@@ -48,7 +48,7 @@ const BEHIND_MS = 60_000
 
 const healthUnder = ({ code, attemptsContinue }: Obstacle): Health => {
   if (attemptsContinue) return 'retrying'
-  return code === 'stopped' || code === 'replay-ended' ? 'paused' : 'blocked'
+  return ['stopped', 'disabled', 'replay-ended'].includes(code) ? 'paused' : 'blocked'
 }
 
 const retriesInWords = (retries: RetryCounts): string => {
