@@ -1,14 +1,9 @@
-import { archivedBytesOf, minuteOf } from '../../domain/aggregates/archive/contents.js'
+import { archivedBytesOf, minuteOf, type ArchiveSize } from '../../domain/aggregates/archive/contents.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
 import { busEventsOf } from '../../domain/publishing/bus-event.js'
 import { splitEnvelope } from '../../domain/publishing/envelope.js'
 import { projection } from '../projection.js'
 import { digits, entriesOf, valuesOf, type Tables } from '../tables/tables.js'
-
-export interface ArchiveSize {
-  readonly events: number
-  readonly bytes: number
-}
 
 /** A record's place in the order of a replay: by the minute of its events' `time`, and then by revision. */
 export interface ArchivePlace {

@@ -1,15 +1,13 @@
+import type { ReplayPosition } from '../../domain/aggregates/replay/state.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import { splitEnvelope } from '../../domain/publishing/envelope.js'
-import type { Counters } from '../metrics/counters.js'
 import { projection } from '../projection.js'
 
-/** How far a replay has got. */
-export interface ReplayPosition {
-  /** The sequence number, in the archive, of the last event that it published. */
-  readonly sequence: number
-  /** The latest `time` among the envelopes that it has published. */
-  readonly timeMs: number
-  readonly events: number
+/** The part of the counters that holds positions. */
+interface Counters {
+  of(stream: string, key: string): Readonly<Partial<Record<string, number>>>
+  set(recorded: RecordedEvent<unknown>, key: string, values: Readonly<Record<string, number>>): void
 }
 
 /**

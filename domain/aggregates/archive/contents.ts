@@ -7,6 +7,11 @@ import { ENTRIES_MAX } from '../../publishing/sequence.js'
 import { entryBytes } from '../../publishing/submission.js'
 import { MINUTE_MS, SECOND_MS } from '../../support/time.js'
 
+export interface ArchiveSize {
+  readonly events: number
+  readonly bytes: number
+}
+
 const YEAR_10000_MS = Date.UTC(10_000)
 
 /** Numbers the minute that a time is in. No timestamp gives a negative number, so these can be keys. */

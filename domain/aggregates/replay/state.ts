@@ -13,6 +13,15 @@ export interface Replay extends Omit<Extract<ReplayChange, { type: 'ReplayReques
   readonly endedMs?: number
 }
 
+/** How far a replay has got. */
+export interface ReplayPosition {
+  /** The sequence number, in the archive, of the last event that it published. */
+  readonly sequence: number
+  /** The latest `time` among the envelopes that it has published. */
+  readonly timeMs: number
+  readonly events: number
+}
+
 export const isActive = ({ endedMs }: Replay): boolean => endedMs === undefined
 
 export const evolve = (replay: Replay | undefined, event: ReplayChange, timeMs: number): Replay | undefined => {

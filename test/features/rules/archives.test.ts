@@ -1,5 +1,7 @@
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../domain/support/time.js'
+import { createMemoryStore } from '../../../infrastructure/storage/event-store/memory-store.js'
+import { startTestBus } from '../../support/test-bus.js'
 import { bodyOf, refusalOf } from '../api/classic.js'
 import { startCluster } from '../cluster/cluster.js'
 import { actingAs, arnOf, QUEUE, RULE_ARN, startRules } from './rule-scene.js'
@@ -265,6 +267,26 @@ describe('a replay', () => {
     await bus.settle()
     const failed = { State: 'FAILED', StateReason: 'Archive kept was deleted.', ReplayEndTime: NOW }
     expect(await client.describeReplay({ ReplayName })).toMatchObject(failed)
+  })
+
+  test('fails rather than publish an event that has changed on the disk', async () => {
+    const store = createMemoryStore()
+    const altered = (record) =>
+      record.body.includes('"archived"') ? { ...record, payloads: [Buffer.from(record.payloads[0]).reverse()] } : record
+    const bus = await startTestBus({
+      ledger: { ...store, read: (...at) => store.read(...at).then((page) => page.map(altered)) },
+    })
+    onTestFinished(() => bus.close())
+    await bus.classic.createArchive({ ArchiveName, EventSourceArn: BUS })
+    await bus.classic.putEvents({ Entries: [{ Source: 'shop', DetailType: 'Placed', Detail: '{}' }] })
+    await bus.classic.startReplay(REPLAY)
+    await bus.settle()
+    const { State, StateReason, EventLastReplayedTime } = await bus.classic.describeReplay({ ReplayName })
+    expect([State, StateReason, EventLastReplayedTime]).toEqual([
+      'FAILED',
+      'A record of the archive is damaged.',
+      undefined,
+    ])
   })
 
   test('refuses bad requests, and completes with nothing to replay', async () => {
