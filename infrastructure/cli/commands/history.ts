@@ -18,7 +18,8 @@ export const changeStyled = (change: FieldChange): string | Styled =>
 const resets = ({ changes }: HistoryEntry): boolean => changes.some(({ silentReset }) => silentReset)
 
 /** Every field changes at a creation, and `show` lists them better. */
-const isCreation = ({ changes }: HistoryEntry): boolean => changes.some(({ path }) => path === 'Name')
+const isCreation = ({ changes }: HistoryEntry): boolean =>
+  changes.some(({ path }) => ['Name', 'ArchiveName', 'ReplayName'].includes(path))
 
 const entryInWords = (entry: HistoryEntry, verifiedNames: ReadonlySet<string>): Line[] => {
   const { time, changes, refusal, caller, by } = entry

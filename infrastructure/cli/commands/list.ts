@@ -16,6 +16,7 @@ const PATTERN_LENGTH_MAX = 80
 
 const targetNameOf = (arn: string): string => {
   const { kind, name } = parseResourceArn(arn)
+  if (kind === 'archive') return `archive ${name}`
   return kind === 'api-destination' ? name : arn
 }
 
@@ -49,6 +50,13 @@ const detailsOf = (resource: Resource): string => {
         .filter(Boolean)
         .join('; ')
     }
+    case 'archive': {
+      const { events, eventBusArn, retentionDays } = resource
+      const kept = retentionDays ? plural(retentionDays, 'day') : 'ever'
+      return `${plural(events, 'event')} from ${parseResourceArn(eventBusArn).name}, kept for ${kept}`
+    }
+    case 'replay':
+      return `${plural(resource.events, 'event')} from ${parseResourceArn(resource.archiveArn).name}`
     case 'event-source':
       return `from ${resource.origin ?? 'a webhook'} to ${parseResourceArn(resource.eventBusArn).name}`
     case 'api-destination':

@@ -127,6 +127,15 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
       byId: ofOwn(unscoped.subscriptions.byId, undefined),
       all: () => unscoped.subscriptions.all().filter(isOwn),
     }),
+    archives: ownByArn(unscoped.archives),
+    replays: ownByArn(unscoped.replays),
+    archiveContents: only(unscoped.archiveContents, {
+      sizeOf: ofOwn((id, sinceMs: number) => unscoped.archiveContents.sizeOf(id, sinceMs)),
+      sequenceOf: ofOwn(unscoped.archiveContents.sequenceOf, undefined),
+    }),
+    sourcePositions: only(unscoped.sourcePositions, {
+      ofReplay: (replay) => (ownsId(replay.id) ? unscoped.sourcePositions.ofReplay(replay) : undefined),
+    }),
     connections: ownByArn(unscoped.connections),
     apiDestinations: ownByArn(unscoped.apiDestinations),
     deliveries: only(deliveries, {

@@ -82,10 +82,12 @@ export const createRedactor = (unscoped: QueryContext, visibility: Visibility): 
   /** Removes what a record says of other accounts' access keys and buses. */
   const withoutOtherAccounts = <Event extends DomainEvent>(recorded: RecordedEvent<Event>): RecordedEvent<Event> => {
     let { event, caller } = recorded
-    if (event.type === 'BusEventsPublished' && event.entries[0]?.forwarded) {
-      // A record is of one call, so one subscriber forwarded all of it.
-      const { account, region } = parseArn(event.entries[0].forwarded.subscriberArn)
-      if (account !== visibility.account) caller = { account, region, keyLabel: '', verified: true, requestId: '' }
+    if (event.type === 'BusEventsPublished' && event.entries.some(({ forwarded }) => forwarded)) {
+      // A bus's record is of one call, so one subscriber forwarded all of it. An archive's record mixes many.
+      const [{ forwarded, archived } = {}] = event.entries
+      const { account, region } = parseArn(forwarded?.subscriberArn ?? '')
+      if (!archived && account !== visibility.account)
+        caller = { account, region, keyLabel: '', verified: true, requestId: '' }
       event = { ...event, entries: event.entries.map(withVisibleRoute) }
     }
     return { ...recorded, event, caller: withoutKey(caller) }

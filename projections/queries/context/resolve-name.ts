@@ -13,12 +13,12 @@ const SUGGESTIONS_MAX = 3
 const CANDIDATES_MAX = 20
 
 /** The kinds in one of these lists are named in the same places, so they compete for a name. */
-const BUSES = kindsWith('events')
+export const BUSES: readonly ResourceKind[] = kindsWith('events').filter((kind) => kind !== 'archive')
 const SUBSCRIBERS = kindsWith('subscription', 'targets')
 
 /** A subscriber's or a rule's name is unique only on its bus, so in full it is `BUS/NAME`. */
-export const fullNameOf = ({ name, busArn }: { readonly name: string; readonly busArn?: string }): string =>
-  busArn === undefined ? name : `${parseResourceArn(busArn).name}/${name}`
+export const fullNameOf = ({ kind, name, busArn }: Partial<ResourceEntry> & { readonly name: string }): string =>
+  busArn === undefined || (kind && !SUBSCRIBERS.includes(kind)) ? name : `${parseResourceArn(busArn).name}/${name}`
 
 export const busIdOf = ({ id, busId = id }: ResourceEntry): string => busId
 
@@ -83,7 +83,9 @@ export const permanentNameOf = ({ arn, id }: ResourceEntry): string => (arn.ends
 /** Returns what to call a resource in another query: its name, or if that could mean another, its ARN or its id. */
 export const referenceTo = (projections: Projections, resource: ResourceEntry): string => {
   const name = fullNameOf(resource)
-  const kinds = [BUSES, SUBSCRIBERS].find((each) => each.includes(resource.kind)) ?? [resource.kind]
+  const kinds = [BUSES, SUBSCRIBERS, kindsWith('events')].find((each) => each.includes(resource.kind)) ?? [
+    resource.kind,
+  ]
   const rivals = mostExact(withName(projections, name), name).filter(({ kind }) => kinds.includes(kind))
   if (
     rivals.at(-1)?.id === resource.id &&
@@ -157,9 +159,16 @@ export const resolve = (projections: Projections, given: string, wanted: Wanted 
   return refuse('InvalidInput', [`'${given}' could be more than one ${what}. Give one of these:`, ...lines].join('\n'))
 }
 
-/** Like `resolve`, for any kind of resource that bus events are published to. */
+/** Like `resolve`, for any kind of bus. */
 export const resolveBus = (projections: Projections, given: string): Result<ResourceEntry> =>
   resolve(projections, given, { kinds: BUSES })
+
+/** Like `resolveBus`, but finds an archive if no bus has the name. An archive is often named after its bus. */
+export const resolveBusOrArchive = (projections: Projections, given: string): Result<ResourceEntry> => {
+  const kinds = withName(projections, given).map(({ kind }) => kind)
+  const isArchive = kinds.includes('archive') && !kinds.some((kind) => BUSES.includes(kind))
+  return resolve(projections, given, { kinds: isArchive ? ['archive'] : BUSES })
+}
 
 /** Like `resolve`, for a subscriber, a rule or a rule's target. With `busId`, it looks only on that bus. */
 export const resolveSubscriber = (projections: Projections, given: string, busId?: string): Result<ResourceEntry> =>

@@ -21,7 +21,7 @@ import { queuesAt } from '../readers/target-queues.js'
 import { statusesIn, HEALTHS } from '../overview/status.js'
 import { iso } from '../context/time.js'
 import { keptUndeliveredOf, undeliveredOf } from '../undelivered/summary.js'
-import { plural } from '../context/wording.js'
+import { plural, eventsInWords } from '../context/wording.js'
 import { consequenceFor, destinationObstacles, subscriptionObstacles, ruleObstacles } from './obstacles.js'
 import type { Shown, ShownTarget } from './show.js'
 import { appliedRevisionAt, countsAt, filteringOf } from './delivery-status.js'
@@ -37,6 +37,8 @@ import {
   type VersionReader,
   classicBusVersions,
   ruleVersions,
+  archiveVersions,
+  replayVersions,
 } from '../readers/versions.js'
 import {
   busFields,
@@ -55,6 +57,10 @@ import type { Rule } from '../../../domain/aggregates/rule/state.js'
 import type { ClassicBus } from '../../../domain/aggregates/classic-bus/state.js'
 import { describeRule } from '../../resources/rules.js'
 import { describeClassicBus } from '../../resources/classic-buses.js'
+import { describeArchive, describeReplay } from '../../resources/archives.js'
+import type { Archive } from '../../../domain/aggregates/archive/state.js'
+import { isActive, type Replay } from '../../../domain/aggregates/replay/state.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
 
 /** The part of `show`'s answer that depends on the kind of resource. */
 interface ResourceDescription extends Partial<Omit<Shown, keyof Subject | 'summary' | 'resource'>> {
@@ -177,6 +183,32 @@ const showClassicBus: Describer<ClassicBus> = ({ projections, nowMs }, _resource
   }
 }
 
+const showArchive: Describer<Archive> = ({ projections, nowMs }, resource, archive, atMs) => {
+  const { id, busArn, ruleId, subscriptionId } = archive
+  const exists = !isDeletedBy(resource, atMs)
+  const size =
+    exists && atMs === nowMs
+      ? projections.archiveContents.sizeOf(id, projections.retentionWindowStartMs(id, nowMs))
+      : undefined
+  const isCutOff = [ruleId, subscriptionId].some((each) => {
+    const feeder = projections.directory.byId(each)
+    return feeder && isDeletedBy(feeder, atMs)
+  })
+  return {
+    described: describeArchive(archive, size),
+    condition: `ENABLED on ${parseResourceArn(busArn).name}${size ? `, with ${eventsInWords(size.events)}` : ''}`,
+    notes: exists && isCutOff ? ['Its managed rule or target was removed by force, so it takes no more events.'] : [],
+  }
+}
+
+/** Only the latest position is recorded, which for an earlier time is right only if the replay had ended. */
+const showReplay: Describer<Replay> = ({ projections, nowMs }, _resource, replay, atMs) => {
+  const isKnown = atMs === nowMs || !isActive(replay)
+  const position = isKnown ? projections.sourcePositions.ofReplay(replay) : undefined
+  const replayed = isKnown ? `, with ${eventsInWords(position?.events ?? 0)} put on the bus` : ''
+  return { described: describeReplay(replay, position), condition: replay.state + replayed }
+}
+
 const showEventSource: Describer<EventSource> = async (context, resource, source, askedMs) => {
   const atMs = lastExistedMs(resource, askedMs)
   const { arn, webhook, revoked, tags } = source
@@ -274,6 +306,8 @@ const VIEWS: Readonly<Record<ResourceKind, View>> = {
     fieldVersions: (context, target) =>
       view(ruleVersions, (rule) => ruleFields(rule, target.targetId), showRule).fieldVersions(context, target),
   },
+  archive: view(archiveVersions, (archive) => fieldsOf(describeArchive(archive)), showArchive),
+  replay: view(replayVersions, (replay) => fieldsOf(describeReplay(replay)), showReplay),
   'event-source': view(eventSourceVersions, eventSourceFields, showEventSource),
   'api-destination': view(destinationVersions, destinationFields, showDestination),
   connection: view(connectionVersions, connectionFields, showConnection),

@@ -91,6 +91,12 @@ const ACTIONS: Phrases = {
   ClassicBusRetentionChanged: 'changed how long events are kept on %',
   RuleStateChanged: ({ state }) => `${state === 'DISABLED' ? 'disabled' : 'enabled'} %`,
   RuleTargetsPut: ({ targets }) => `put ${targetsInWords(targets.map(({ target }) => target.Id))} on %`,
+  ReplayRequested: 'started %',
+  ReplayStarted: 'began to publish the events of %',
+  ReplayCompleted: 'completed %',
+  ReplayCancellationRequested: 'asked to cancel %',
+  ReplayCancelled: 'cancelled %',
+  ReplayFailed: 'gave up %',
   SubscriberProvisioned: 'finished provisioning %',
   SubscriberStopped: 'stopped %',
   SubscriberResumed: ({ position }) =>

@@ -32,6 +32,8 @@ const DERIVED = new Set([
   'CreationTime',
   'LastModifiedTime',
   'LastAuthorizedTime',
+  'ReplayStartTime',
+  'ReplayEndTime',
   'FilterConfiguration.Language',
   'EventSourceDetails',
 ])

@@ -7,7 +7,7 @@ import { isUsable, type Connection } from '../../../domain/aggregates/connection
 import type { Caller } from '../../../domain/event-sourcing/recorded.js'
 import { targetTypeOf } from '../../../domain/targets/target-types.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
-import { RESOURCE_KINDS, type ResourceKind } from '../../resources/kinds.js'
+import { RESOURCE_KINDS } from '../../resources/kinds.js'
 import { callerName } from '../context/callers.js'
 import { durationInWords } from '../context/duration.js'
 import type { QueryContext } from '../context/query.js'
@@ -74,7 +74,7 @@ const originOf = (version: ResourceVersion<unknown> | undefined): Pick<Obstacle,
   version && !observationIn(version.last) ? { since: iso(version.sinceMs), caller: version.last.caller } : {}
 
 const absence = (
-  kind: ResourceKind,
+  kind: 'api-destination' | 'connection',
   arn: string,
   versions: readonly ResourceVersion<unknown>[],
 ): Omit<Obstacle, 'code'> => {

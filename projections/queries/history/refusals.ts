@@ -15,7 +15,12 @@ import { parseResourceArn } from '../../../domain/aws/arn.js'
 import { busArnOfRule } from '../../../domain/aggregates/rule/state.js'
 
 /** Both APIs have operations such as CreateEventBus, but a classic call is recorded with a classic ARN. */
-const KINDS_BY_ARN: Readonly<Partial<Record<string, ResourceKind>>> = { 'event-bus': 'classic-bus', rule: 'rule' }
+const KINDS_BY_ARN: Readonly<Partial<Record<string, ResourceKind>>> = {
+  'event-bus': 'classic-bus',
+  rule: 'rule',
+  archive: 'archive',
+  replay: 'replay',
+}
 
 const classicKindOf = (given = '') =>
   given.startsWith('arn:') ? KINDS_BY_ARN[parseResourceArn(given).kind] : undefined

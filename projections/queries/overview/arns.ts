@@ -4,7 +4,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
 import type { Query } from '../context/query.js'
-import { busIdOf, resolve, permanentNameOf } from '../context/resolve-name.js'
+import { busIdOf, resolve, permanentNameOf, BUSES } from '../context/resolve-name.js'
 import { moment, resourceKind, resourceName } from '../context/request-fields.js'
 import { iso, pastTimeOf } from '../context/time.js'
 import { kindsWith } from '../../resources/kinds.js'
@@ -36,7 +36,7 @@ export const arns: Query<ArnsRequest, Arns> = {
   ask({ projections, nowMs }, request) {
     const find = (given: string | undefined, wanted: Parameters<typeof resolve>[2]) =>
       given === undefined ? undefined : E.getOrElseW(() => undefined)(resolve(projections, given, wanted))
-    const bus = find(request.bus, { kinds: kindsWith('events') })
+    const bus = find(request.bus, { kinds: BUSES })
     const subscriber = find(request.subscriber, {
       kinds: kindsWith('subscription', 'targets'),
       where: bus && ((each) => busIdOf(each) === bus.id),

@@ -6,7 +6,7 @@ import type { ResourceEntry } from '../../resources/directory.js'
 import { KINDS, hasCapability } from '../../resources/kinds.js'
 import type { Search } from '../context/query.js'
 import { subjectOf } from '../history/entries.js'
-import { referenceTo, resolveBus, isLive } from '../context/resolve-name.js'
+import { referenceTo, resolveBus, isLive, BUSES } from '../context/resolve-name.js'
 import { count, resourceKind, resourceName, several, yesOrNo } from '../context/request-fields.js'
 import { isoIfAny } from '../context/time.js'
 
@@ -26,7 +26,7 @@ type NamesRequest = t.TypeOf<typeof NamesRequest>
 export type Name = ReturnType<typeof subjectOf> & { readonly reference: string; readonly deletedAt?: string }
 
 const isInOverview = (resource: ResourceEntry): boolean =>
-  (hasCapability(resource, 'events') || hasCapability(resource, 'deliveries')) && isLive(resource)
+  (BUSES.includes(resource.kind) || hasCapability(resource, 'deliveries')) && isLive(resource)
 
 /** Lists existing resources before deleted ones, and otherwise the oldest first. */
 export const names: Search<NamesRequest, Name> = {

@@ -8,7 +8,6 @@ import { owns } from '../../../domain/policy/authorize.js'
 import type { Filters } from '../../../domain/aggregates/subscriber/events.js'
 import { apiDestinationReceipt } from '../../resources/api-destinations.js'
 import type { ResourceKind } from '../../resources/kinds.js'
-import type { Projections } from '../../projections.js'
 import type { QueryContext, Search } from '../context/query.js'
 import { fullNameOf } from '../context/resolve-name.js'
 import { resourceName } from '../context/request-fields.js'
@@ -24,6 +23,10 @@ interface Details {
   subscriber: Deliveries & { filters: Filters; filterVersion: number }
   'classic-bus': { retentionDays: number }
   rule: { busArn: string; pattern?: string; schedule?: string; managedBy?: string; targets: number }
+  /** Without `retentionDays` it keeps events for ever. */
+  archive: { eventBusArn: string; events: number; retentionDays?: number }
+  /** `events` is how many it has put on the bus. */
+  replay: { archiveArn: string; eventBusArn: string; events: number }
   /** Its `name` is `RULE/TARGET-ID`, and its `arn` and `state` are its rule's. */
   'rule-target': Deliveries & { targetId: string }
 }
@@ -61,7 +64,7 @@ const inOrder = (resources: Resource[]): Resource[] =>
     .map(({ resource }) => resource)
 
 /** Lists them by kind, then region, then full name. A rule's targets are listed with the rule. */
-const listResources = (projections: Projections): Resource[] => {
+const listResources = ({ projections, nowMs }: QueryContext): Resource[] => {
   const { buses, classicBuses, rules, eventSources, apiDestinations, connections, deliveries, directory } = projections
   const identity = ({ arn, id = parseResourceArn(arn).id }: { arn: string; id?: string }, state: string): Identity => {
     const { name, stream } = directory.byId(id)!
@@ -93,6 +96,21 @@ const listResources = (projections: Projections): Resource[] => {
       }),
       ...subscriptions.filter(({ kind }) => kind === 'rule-target'),
     ],
+    projections.archives.all().map((archive): Resource => ({
+      kind: 'archive',
+      ...identity(archive, 'ENABLED'),
+      eventBusArn: archive.busArn,
+      events: projections.archiveContents.sizeOf(archive.id, projections.retentionWindowStartMs(archive.id, nowMs))
+        .events,
+      retentionDays: archive.retentionDays || undefined,
+    })),
+    projections.replays.all().map((replay): Resource => ({
+      kind: 'replay',
+      ...identity(replay, replay.state),
+      archiveArn: replay.archiveArn,
+      eventBusArn: replay.busArn,
+      events: projections.sourcePositions.ofReplay(replay)?.events ?? 0,
+    })),
     eventSources.all().map((source): Resource => ({
       kind: 'event-source',
       ...identity(source, source.revoked ? 'REVOKED' : 'ACTIVE'),
@@ -140,11 +158,11 @@ async function* withStatuses(context: QueryContext, listed: readonly Resource[])
 export const resources: Search<{ readonly named?: string }, Resource> = {
   request: structure({}, { named: resourceName }),
   ask(context, { named }) {
-    const { projections, account } = context
+    const { account } = context
     const isMeant = (resource: Resource): boolean =>
       named === undefined ||
       (named === resource.arn && resource.kind !== 'rule-target') ||
       ([resource.name, fullNameOf(resource)].includes(named) && (!account || owns({ account }, resource)))
-    return Promise.resolve(E.right(withStatuses(context, listResources(projections).filter(isMeant))))
+    return Promise.resolve(E.right(withStatuses(context, listResources(context).filter(isMeant))))
   },
 }

@@ -9,6 +9,7 @@ import { storedIn, withKeptEvents } from './copies.js'
 import type { QueryContext } from '../context/query.js'
 import { readOne, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
 import { iso } from '../context/time.js'
+import type { Archive } from '../../../domain/aggregates/archive/state.js'
 
 export interface Located {
   readonly bus: ResourceEntry
@@ -24,6 +25,9 @@ const allBuses = ({ projections }: QueryContext): ResourceEntry[] => {
     .flatMap(([stream]) => (categoryOf(stream) === 'captured' ? idOf(stream) : []))
   return [...new Set([...projections.busIds(), ...imported])].flatMap((id) => projections.directory.byId(id) ?? [])
 }
+
+export const archivesHolding = ({ projections }: QueryContext, eventId: string): Archive[] =>
+  projections.archives.all().filter(({ id }) => projections.archiveContents.sequenceOf(id, eventId) !== undefined)
 
 /** Finds a bus event by its id, or by its sequence number if only one of `buses` has that number. */
 export const locate = async (
@@ -42,7 +46,8 @@ export const locate = async (
   const found: Located[] = []
   for (const bus of buses) {
     const capturedSequence = captured?.busId === bus.id ? captured.sequence : undefined
-    const sequence = bus.imported ? capturedSequence : givenSequence
+    const archivedSequence = bus.kind === 'archive' ? projections.archiveContents.sequenceOf(bus.id, id) : undefined
+    const sequence = bus.imported ? capturedSequence : (archivedSequence ?? givenSequence)
     const busEvent = await (sequence === undefined
       ? withId(context, bus, id, idMs)
       : busEventAt(context, bus, sequence))
@@ -59,11 +64,16 @@ export const locate = async (
     )
   }
 
-  if (idMs !== undefined && (await hasAgedOut(context, buses, idMs)))
+  if (idMs !== undefined && (await hasAgedOut(context, buses, idMs))) {
+    const [archive] = archivesHolding(context, id)
+    const kept = archive
+      ? ` It is still in the archive ${archive.name}, where "events ${archive.arn} --contains ${id}" shows it.`
+      : ''
     return refuse(
       'ResourceNotFound',
-      `Event ${id} is not retained. Its id says that it was published at ${iso(idMs)}, and events of that time have aged out.`,
+      `Event ${id} is not retained. Its id says that it was published at ${iso(idMs)}, and events of that time have aged out.${kept}`,
     )
+  }
   const hint =
     idMs === undefined && digits === undefined
       ? ' That is not an EventId of this ledger; an id from inside an event can be searched for with "events BUS --contains".'

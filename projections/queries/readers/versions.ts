@@ -16,6 +16,8 @@ import type { QueryContext } from '../context/query.js'
 import { isDeletedBy, resourceByArn, ownerOf } from '../context/resolve-name.js'
 import { classicBusDecider } from '../../../domain/aggregates/classic-bus/decide.js'
 import { ruleDecider } from '../../../domain/aggregates/rule/decide.js'
+import { archiveDecider } from '../../../domain/aggregates/archive/decide.js'
+import { replayDecider } from '../../../domain/aggregates/replay/decide.js'
 
 /** A resource as one call left it, or as one imported Describe showed it. */
 export interface ResourceVersion<State> {
@@ -79,6 +81,8 @@ export const eventSourceVersions = foldWith('event-source', eventSourceDecider)
 export const connectionVersions = foldWith('connection', connectionDecider)
 export const classicBusVersions = foldWith('classic-bus', classicBusDecider)
 export const ruleVersions = foldWith('rule', ruleDecider)
+export const archiveVersions = foldWith('archive', archiveDecider)
+export const replayVersions = foldWith('replay', replayDecider)
 export const destinationVersions = foldWith('api-destination', apiDestinationDecider)
 
 /** Where a bus's retention window starts depends on its earlier periods, so the retention is folded with the bus. */

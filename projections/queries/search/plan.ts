@@ -11,7 +11,7 @@ import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext, Search } from '../context/query.js'
 import { VERDICTS } from '../explain/verdicts.js'
 import { locateOn } from '../readers/locate.js'
-import { resolveSubscriber, resolveBus, isLive } from '../context/resolve-name.js'
+import { resolveSubscriber, isLive, resolveBusOrArchive } from '../context/resolve-name.js'
 import { periodOf, type Period } from '../context/period.js'
 import { count, moment, resourceName, several, yesOrNo } from '../context/request-fields.js'
 import { containing } from './containing.js'
@@ -103,7 +103,7 @@ const planOf = async (context: QueryContext, request: EventsRequest): Promise<Re
   const { projections, nowMs } = context
   const asked = periodOf(request, nowMs)
   if (E.isLeft(asked)) return asked
-  const found = resolveBus(projections, request.bus)
+  const found = resolveBusOrArchive(projections, request.bus)
   if (E.isLeft(found)) return found
   const bus = found.right
   const fits = criteriaOf(request)

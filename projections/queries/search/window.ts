@@ -56,9 +56,12 @@ export const boundsOf = async (
 }
 
 /** Words a window, as in "12 events published to orders from … to …". */
-export const windowInWords = ({ name, imported, foreign }: ResourceEntry, { since, until, events }: Window): string =>
+export const windowInWords = (
+  { kind, name, imported, foreign }: ResourceEntry,
+  { since, until, events }: Window,
+): string =>
   [
-    `${eventsInWords(events)} ${imported ? 'imported from' : foreign ? 'that your subscribers matched on' : 'published to'} ${name}`,
+    `${eventsInWords(events)} ${imported ? 'imported from' : foreign ? 'that your subscribers matched on' : kind === 'archive' ? 'archived in' : 'published to'} ${name}`,
     ...(since ? [`from ${since}`] : []),
     ...(until ? [`${since ? 'to' : 'up to'} ${until}`] : []),
   ].join(' ')
