@@ -9,6 +9,7 @@ import { EXIT } from '../failures.js'
 import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion, type Source } from '../suggestion.js'
 import { dataInWords } from './events.js'
+import { parseArn } from '../../../domain/aws/arn.js'
 
 export interface WhatIfOptions extends ReadOptions, OutputOptions, Pick<WhatIfRequest, 'since' | 'until' | 'examples'> {
   readonly check?: boolean
@@ -30,7 +31,7 @@ const differenceInWords = ({ path, from, to }: Difference): Line[] => {
   ]
 }
 
-const section = <Example extends ShownEvent>(
+const section = <Example extends ShownEvent & { readonly targetId?: string }>(
   title: string,
   count: number,
   examples: readonly Example[],
@@ -43,9 +44,26 @@ const section = <Example extends ShownEvent>(
         [styled('bold', `${title}: ${count.toLocaleString('en-US')}`)],
         ...examples.flatMap((example): Line[] => [
           ['  ', styled('cyan', example.eventId), styled('dim', `  ${example.time}  `), clipped(dataInWords(example))],
+          ...(example.targetId && detailOf(example).length > 0 ? [`    For target ${example.targetId}:`] : []),
           ...detailOf(example),
         ]),
       ]
+
+const TARGET_COUNTS = [
+  ['noLongerMatched', 'no longer sent'],
+  ['newlyMatched', 'newly sent'],
+  ['transformFailures', 'failing before being sent'],
+  ['payloadChanged', 'sent differently'],
+  ['noLongerFailing', 'no longer failing'],
+] as const
+
+const targetLines = ({ targets = [] }: WhatIf): Line[] => [
+  ...(targets.length > 0 ? ['', [styled('bold', 'Targets')]] : []),
+  ...targets.map((target) => {
+    const counts = TARGET_COUNTS.flatMap(([name, words]) => (target[name] > 0 ? `${target[name]} ${words}` : []))
+    return `  ${target.targetId}: ${counts.join(', ') || 'no difference'}`
+  }),
+]
 
 export const whatIfInWords = (answer: WhatIf): Line[] => {
   const { summary, basis, changes, notes, examples } = answer
@@ -58,6 +76,7 @@ export const whatIfInWords = (answer: WhatIf): Line[] => {
       const words = `  ${changeInWords(change)}`
       return change.silentReset ? [styled('yellow', words)] : words
     }),
+    ...targetLines(answer),
     ...section('No longer matched', answer.noLongerMatched, examples.noLongerMatched),
     ...section('Newly matched', answer.newlyMatched, examples.newlyMatched),
     ...section('Failing before being sent', answer.transformFailures, examples.transformFailures, ({ failure }) => [
@@ -72,15 +91,24 @@ export const whatIfInWords = (answer: WhatIf): Line[] => {
   ]
 }
 
-const nextStep = (
-  { refusal, imported, changes, subscriberArn }: WhatIf,
-  file: string,
-  hasArn: boolean,
-  source: Source,
-): string[] => {
+/** The members that say what a request is for. `what-if` can do without them, and the API cannot. */
+const namingOf = ({ operation, subscriber, subscriberArn }: WhatIf): Record<string, string | undefined> => {
+  if (operation === 'UpdateSubscriber') return { SubscriberArn: subscriberArn }
+  const [bus, name] = subscriber.split('/')
+  return { [operation === 'PutRule' ? 'Name' : 'Rule']: name, ...(bus !== 'default' && { EventBusName: bus }) }
+}
+
+export const nextStep = (answer: WhatIf, file: string, update: object, source: Source = {}): string[] => {
+  const { refusal, imported, changes, operation, subscriberArn } = answer
   if (refusal || imported || changes.length === 0) return []
-  const first = hasArn ? '' : `add "SubscriberArn": "${subscriberArn}" to the file, and `
-  return [`To apply it, ${first}run: ${suggestion(source, 'call', 'UpdateSubscriber', `@${file}`)}`]
+  const missing = Object.entries(namingOf(answer)).flatMap(([member, value]) =>
+    member in update ? [] : `"${member}": "${value}"`,
+  )
+  const first = missing.length > 0 ? `add ${missing.join(' and ')} to the file, and ` : ''
+  // Only an ARN in the request would take it to the right region.
+  const { region } = parseArn(subscriberArn)
+  const inRegion = operation === 'UpdateSubscriber' ? [] : ['--region', region]
+  return [`To apply it, ${first}run: ${suggestion(source, 'call', operation, `@${file}`, ...inRegion)}`]
 }
 
 export const whatIf = async (subscriber: string, file: string, options: WhatIfOptions): Promise<void> => {
@@ -89,9 +117,7 @@ export const whatIf = async (subscriber: string, file: string, options: WhatIfOp
   const answer = await inspect(options, (inspector, watch) =>
     inspector.whatIf({ subscriber, update, since, until, examples }, watch),
   )
-  const closing = ['Nothing was changed or sent.', ...nextStep(answer, file, 'SubscriberArn' in update, options)].join(
-    ' ',
-  )
+  const closing = ['Nothing was changed or sent.', ...nextStep(answer, file, update, options)].join(' ')
   report(options, answer, ...whatIfInWords(answer), [styled('dim', closing)])
   if (options.check && !answer.harmless) process.exitCode = EXIT.failure
 }

@@ -20,7 +20,7 @@ const asPosition = checked((each) => /^\d{1,18}$/.test(each), 'a position from t
 const verdicts = async () => (await import('../../../projections/queries/explain/verdicts.js')).VERDICTS
 
 export const addInvestigations = ({ command, reading }: CommandFactories): void => {
-  reading('list', 'list the buses, subscribers, event sources, API destinations and connections')
+  reading('list', 'list the buses, subscribers, rules and every other resource')
     .option('--region <region>', 'only this region (default: all)')
     .action(lazily(async () => (await import('../commands/list.js')).list))
 
@@ -42,7 +42,7 @@ export const addInvestigations = ({ command, reading }: CommandFactories): void 
     .option('--since <time>', 'only those published at or after this time', asTime)
     .option('--until <time>', 'only those published at or before this time', asTime)
     .option('--group <id>', 'only those with this EventGroupId')
-    .option('--subscriber <subscriber>', `show each one's verdict for this subscriber: ${RESOURCE}`)
+    .option('--subscriber <subscriber>', `show each one's verdict for this subscriber, rule or target: ${RESOURCE}`)
     .option('--verdict <verdict>', 'only those with this verdict, such as filtered-out or dropped', asList)
     .option('--after <id>', 'start after the event with this id or sequence number')
     .option('--limit <count>', 'stop after this many', asCount)
@@ -56,7 +56,7 @@ export const addInvestigations = ({ command, reading }: CommandFactories): void 
 
   reading('explain', 'say what became of an event, and why')
     .argument('<event>', 'its EventId or SequenceNumber')
-    .option('--subscriber <subscriber>', `only this one, in full: ${RESOURCE}`)
+    .option('--subscriber <subscriber>', `only this subscriber, rule or target, in full: ${RESOURCE}`)
     .option('--bus <bus>', 'the bus that a sequence number belongs to')
     .option('--all', 'leave nothing out: every subscriber, every attempt, and whole bodies')
     .action(lazily(async () => (await import('../commands/explain.js')).explain))
@@ -93,9 +93,9 @@ export const addInvestigations = ({ command, reading }: CommandFactories): void 
     .option('--follow', 'wait at the end for more')
     .action(lazily(async () => (await import('../commands/logs.js')).logs))
 
-  reading('what-if', 'try an UpdateSubscriber request on retained events, changing nothing')
+  reading('what-if', 'try an UpdateSubscriber, PutRule or PutTargets on retained events, changing nothing')
     .argument('<subscriber>', RESOURCE)
-    .argument('<file>', 'the request as JSON, with or without its SubscriberArn')
+    .argument('<file>', 'the request as JSON; it need not name the subscriber or the rule')
     .option('--since <time>', 'only events published at or after this time', asTime)
     .option('--until <time>', 'only events published at or before this time', asTime)
     .option(

@@ -1,11 +1,12 @@
-// Compares a subscriber as it is and as it would be over retained bus events, keeping only counts and a few examples.
+// Compares two sets of subscriptions over retained bus events, keeping only counts and a few examples. The events are
+// read and parsed once, however many subscriptions there are.
 import * as E from 'fp-ts/lib/Either.js'
 import type { ErrorCode, Failure } from '../../../domain/targets/attempt-result.js'
 import { sameJson } from '../../../domain/support/json/canonical.js'
-import { compileFilter, matchesFilters, type CompiledFilter } from '../../../domain/pattern/filter.js'
+import { compileFilter, type CompiledFilter } from '../../../domain/pattern/filter.js'
 import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
-import type { Subscription } from '../../../domain/delivery/subscription.js'
+import { type Subscription, isAddressedTo } from '../../../domain/delivery/subscription.js'
 import { getsList } from '../../../domain/targets/invocation.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { readBusEvents, revisionsIn } from '../readers/bus-events.js'
@@ -16,6 +17,7 @@ import type { Difference } from './differences.js'
 import { differencesBetween, previewerOf, sentOf, type Previewer, type RenderResult, type Target } from './rendering.js'
 import { partialParserFor } from './partial-parse.js'
 import { parseResourceArn } from '../../../domain/aws/arn.js'
+import { FilterIndex } from '../../../domain/pattern/indexing/filter-index.js'
 
 /** Evaluations that are requested together go to the evaluator in one batch, of at most this size. */
 const BATCH_EVENTS_MAX = 512
@@ -39,13 +41,16 @@ export interface Counts {
   readonly noLongerFailing: number
 }
 
-type Failing = ShownEvent & { readonly code: ErrorCode; readonly failure: string }
+/** `targetId` says which of a rule's targets the example is of. */
+type Example = ShownEvent & { readonly targetId?: string }
+
+type Failing = Example & { readonly code: ErrorCode; readonly failure: string }
 
 /** The earliest events of each kind. */
 export interface Examples {
-  readonly newlyMatched: readonly ShownEvent[]
-  readonly noLongerMatched: readonly ShownEvent[]
-  readonly payloadChanged: readonly (ShownEvent & {
+  readonly newlyMatched: readonly Example[]
+  readonly noLongerMatched: readonly Example[]
+  readonly payloadChanged: readonly (Example & {
     readonly differences: readonly Difference[]
     readonly hasMoreDifferences: boolean
   })[]
@@ -53,35 +58,46 @@ export interface Examples {
   readonly noLongerFailing: readonly Failing[]
 }
 
-interface Findings {
-  readonly events: number
-  readonly counts: Counts
-  readonly examples: Examples
-}
+type Outcome = Exclude<keyof Counts, 'alreadyFailing'> | 'newlyFailing'
 
-export const noFindings = () => ({
-  events: 0,
-  counts: {
-    matchedBefore: 0,
-    matchedAfter: 0,
-    newlyMatched: 0,
-    noLongerMatched: 0,
-    payloadChanged: 0,
-    reformatted: 0,
-    transformFailures: 0,
-    alreadyFailing: 0,
-    noLongerFailing: 0,
-  },
-  examples: {
+/** Counts the bus events that have each outcome. They must come in order, and one that is noted again counts once. */
+export class Findings {
+  readonly examples: { [Kind in keyof Examples]: Examples[Kind][number][] } = {
     newlyMatched: [],
     noLongerMatched: [],
     payloadChanged: [],
     transformFailures: [],
     noLongerFailing: [],
-  } as {
-    [Kind in keyof Examples]: Examples[Kind][number][]
-  },
-})
+  }
+  readonly #tallies = new Map<Outcome, { count: number; last: BusEvent }>()
+
+  constructor(private readonly examplesMax: number) {}
+
+  note(outcome: Outcome, busEvent: BusEvent, details?: () => object): void {
+    const tally = this.#tallies.get(outcome)
+    if (tally?.last === busEvent) return
+    if (tally) [tally.count, tally.last] = [tally.count + 1, busEvent]
+    else this.#tallies.set(outcome, { count: 1, last: busEvent })
+    if (!details || (tally?.count ?? 1) > this.examplesMax) return
+    const examples: Example[] = this.examples[outcome as keyof Examples]
+    examples.push({ ...shownEvent(busEvent), ...details() })
+  }
+
+  get counts(): Counts {
+    const countOf = (outcome: Outcome): number => this.#tallies.get(outcome)?.count ?? 0
+    return {
+      matchedBefore: countOf('matchedBefore'),
+      matchedAfter: countOf('matchedAfter'),
+      newlyMatched: countOf('newlyMatched'),
+      noLongerMatched: countOf('noLongerMatched'),
+      payloadChanged: countOf('payloadChanged'),
+      reformatted: countOf('reformatted'),
+      transformFailures: countOf('transformFailures'),
+      alreadyFailing: countOf('transformFailures') - countOf('newlyFailing'),
+      noLongerFailing: countOf('noLongerFailing'),
+    }
+  }
+}
 
 const firstOf = <A>(items: Iterable<A>, count: number): A[] => {
   const taken: A[] = []
@@ -89,16 +105,11 @@ const firstOf = <A>(items: Iterable<A>, count: number): A[] => {
   return taken
 }
 
-const failing = (busEvent: BusEvent, { code, message }: Failure): Failing => ({
-  ...shownEvent(busEvent),
-  code,
-  failure: message,
-})
-
 interface Candidate {
   readonly busEvent: BusEvent
   readonly deliveryType: DeliveryType
   readonly wasMatched: boolean
+  readonly trial: Trial
 }
 
 interface Compared {
@@ -112,9 +123,9 @@ interface Compared {
  * Renders a bus event under both configurations. `$uuid()`, `$random()` and `$shuffle()` are replaced by repeatable
  * stand-ins, so that chance does not show as a difference.
  */
-const compare = async (current: Previewer, proposed: Previewer, candidate: Candidate): Promise<Compared> => {
-  const { busEvent, deliveryType, wasMatched } = candidate
-  if (!wasMatched) return { busEvent, after: await proposed.render(busEvent, deliveryType) }
+const compare = async ({ busEvent, deliveryType, wasMatched, trial }: Candidate): Promise<Compared> => {
+  const [current, proposed] = [trial.current, trial.proposed!]
+  if (!wasMatched || !current) return { busEvent, after: await proposed.render(busEvent, deliveryType) }
   const both = async (how: 'render' | 'renderWithoutRandomness') => {
     const [before, after] = await Promise.all([
       current[how](busEvent, deliveryType),
@@ -143,90 +154,172 @@ const filtersOf = ({ arn, filters }: Subscription): Result<readonly CompiledFilt
 
 /** All that decides what a bus event is sent as. */
 const renderingInputsOf = (subscription: Subscription) => [
+  subscription.targetArn,
   subscription.transformer,
   subscription.parameters,
   getsList(subscription),
 ]
 
-export const rendersAlike = (before: Subscription, after: Subscription): boolean =>
-  sameJson(renderingInputsOf(before), renderingInputsOf(after))
+export const rendersAlike = (before: Subscription | undefined, after: Subscription): boolean =>
+  before !== undefined && sameJson(renderingInputsOf(before), renderingInputsOf(after))
 
-interface Comparison {
-  readonly bus: ResourceEntry
-  readonly period: Period
-  readonly before: Subscription
-  readonly after: Subscription
-  readonly target: Target
-  readonly examplesMax: number
-  /** Events from before this time would be sent by a replay. */
-  readonly replaysBeforeMs: number
+/** One side of a pair. It is taken to be matching, so leave out a side that is not, such as a disabled rule's. */
+export interface Side {
+  /** Its rule's own scheduled events match it only if it has a `schedule`. */
+  readonly subscription: Subscription & { readonly schedule?: string }
+  /** Without one, events are only matched, as for a rule that has no targets. */
+  readonly target?: Target
 }
 
-export const runComparison = async (context: QueryContext, comparison: Comparison): Promise<Result<Findings>> => {
-  const { bus, period, before, after, target, examplesMax, replaysBeforeMs } = comparison
-  const [filtersBefore, filtersAfter] = [filtersOf(before), filtersOf(after)]
-  if (E.isLeft(filtersBefore)) return filtersBefore
-  if (E.isLeft(filtersAfter)) return filtersAfter
-  const parse = partialParserFor([...filtersBefore.right, ...filtersAfter.right])
-  const [current, proposed] = [previewerOf(context, before, target), previewerOf(context, after, target)]
-  const sendsAlike = rendersAlike(before, after)
+/** A subscription as it is and as it would be. One that would be added or removed has one side. */
+export interface Pair {
+  readonly before?: Side
+  readonly after?: Side
+}
 
-  const findings = noFindings()
-  const { counts, examples } = findings
-  /** Counts an event, and says whether it is wanted as an example. */
-  const noted = (kind: keyof Examples): boolean => ++counts[kind] <= examplesMax
+export interface Comparison {
+  readonly bus: ResourceEntry
+  readonly period: Period
+  readonly pairs: readonly Pair[]
+  readonly examplesMax: number
+  /** Events from before this time would be sent by a replay. */
+  readonly replaysBeforeMs?: number
+}
 
-  const note = ({ busEvent, before, after }: Compared): void => {
-    if (E.isLeft(after)) {
-      if (before && E.isLeft(before)) counts.alreadyFailing++
-      if (noted('transformFailures')) examples.transformFailures.push(failing(busEvent, after.left))
-    } else if (before && E.isLeft(before)) {
-      if (noted('noLongerFailing')) examples.noLongerFailing.push(failing(busEvent, before.left))
-    } else if (before) {
-      const wanted = counts.payloadChanged < examplesMax ? DIFFERENCES_MAX + 1 : 1
-      const [from, to] = [sentOf(before.right), sentOf(after.right)]
-      const found = firstOf(differencesBetween(from, to), wanted)
-      if (found.length === 0) counts.reformatted += Number(from.body !== to.body)
-      else if (noted('payloadChanged')) {
-        const [differences, hasMoreDifferences] = [found.slice(0, DIFFERENCES_MAX), found.length > DIFFERENCES_MAX]
-        examples.payloadChanged.push({ ...shownEvent(busEvent), differences, hasMoreDifferences })
-      }
-    }
+export interface ComparisonResult {
+  readonly events: number
+  /** The events that have each outcome for any pair. */
+  readonly all: Findings
+  readonly byPair: readonly Findings[]
+  /** The events that some subscription matches now, and none would. */
+  readonly noLongerDelivered: number
+}
+
+/** The state of one pair while it is compared. */
+interface Trial {
+  readonly current?: Previewer
+  readonly proposed?: Previewer
+  readonly sendsAlike: boolean
+  readonly findings: Findings
+  readonly note: Findings['note']
+}
+
+const trialOf = (context: QueryContext, { before, after }: Pair, all: Findings, examplesMax: number): Trial => {
+  const [current, proposed] = [before, after].map(
+    (side) => side?.target && previewerOf(context, side.subscription, side.target),
+  )
+  const findings = new Findings(examplesMax)
+  const targetId = (after ?? before)?.subscription.owner.targetId || undefined
+  return {
+    current,
+    proposed,
+    sendsAlike: after !== undefined && rendersAlike(before?.subscription, after.subscription),
+    findings,
+    note(outcome, busEvent, details) {
+      const ofTarget = details && (() => ({ ...(targetId && { targetId }), ...details() }))
+      findings.note(outcome, busEvent, ofTarget)
+      all.note(outcome, busEvent, ofTarget)
+    },
   }
+}
+
+const noteRendering = ({ note }: Trial, { busEvent, before, after }: Compared): void => {
+  const failing = ({ code, message }: Failure) => ({ code, failure: message })
+  if (E.isLeft(after)) {
+    note('transformFailures', busEvent, () => failing(after.left))
+    if (!before || E.isRight(before)) note('newlyFailing', busEvent)
+  } else if (before && E.isLeft(before)) note('noLongerFailing', busEvent, () => failing(before.left))
+  else if (before) {
+    const [from, to] = [sentOf(before.right), sentOf(after.right)]
+    const details = () => {
+      const found = firstOf(differencesBetween(from, to), DIFFERENCES_MAX + 1)
+      return { differences: found.slice(0, DIFFERENCES_MAX), hasMoreDifferences: found.length > DIFFERENCES_MAX }
+    }
+    if (!differencesBetween(from, to).next().done) note('payloadChanged', busEvent, details)
+    else if (from.body !== to.body) note('reformatted', busEvent)
+  }
+}
+
+/**
+ * Returns a function that lists the sides that match a bus event, in order, as delivery's matcher would find them. The
+ * sides of pair `n` have the numbers `2n` and `2n + 1`.
+ */
+const matcherOf = (pairs: readonly Pair[]): Result<(busEvent: BusEvent, deliveryType: DeliveryType) => number[]> => {
+  const sides = pairs.flatMap(({ before, after }) => [before?.subscription, after?.subscription])
+  const index = new FilterIndex<number>()
+  const filters: CompiledFilter[] = []
+  for (const [side, subscription] of sides.entries()) {
+    const compiled = subscription && filtersOf(subscription)
+    if (!compiled) continue
+    if (E.isLeft(compiled)) return compiled
+    index.set(side, compiled.right)
+    filters.push(...compiled.right)
+  }
+  const parse = partialParserFor(filters)
+  const scheduled = [...sides.keys()].filter((side) => sides[side]?.schedule !== undefined)
+  return E.right((busEvent, deliveryType) => {
+    const { entry } = busEvent
+    const found = entry.scheduled ? scheduled : index.matching(subjectOf(busEvent, deliveryType, undefined, parse))
+    return found.filter((side) => isAddressedTo(sides[side]!, entry))
+  })
+}
+
+const NO_DETAILS = () => ({})
+
+export const runComparison = async (
+  context: QueryContext,
+  comparison: Comparison,
+): Promise<Result<ComparisonResult>> => {
+  const { bus, period, pairs, examplesMax, replaysBeforeMs = 0 } = comparison
+  const matching = matcherOf(pairs)
+  if (E.isLeft(matching)) return matching
+  const all = new Findings(examplesMax)
+  const trials = pairs.map((pair) => trialOf(context, pair, all, examplesMax))
+  const result = { events: 0, all, byPair: trials.map(({ findings }) => findings), noLongerDelivered: 0 }
+  if (pairs.length === 0) return E.right(result)
 
   const batch: Candidate[] = []
   let batchBytes = 0
   const compareBatch = async (): Promise<void> => {
+    const candidates = batch.splice(0)
     batchBytes = 0
-    for (const compared of await Promise.all(batch.splice(0).map((each) => compare(current, proposed, each))))
-      note(compared)
+    for (const [at, compared] of (await Promise.all(candidates.map(compare))).entries())
+      noteRendering(candidates[at]!.trial, compared)
     await context.pause()
   }
 
-  const revisions = await revisionsIn(context, bus, period)
-  const records = revisions.below - revisions.from
-  let done = 0
-  for await (const busEvents of readBusEvents(context, bus, revisions, period)) {
-    findings.events += busEvents.length
-    for (const busEvent of busEvents) {
-      const deliveryType = busEvent.ingestedMs < replaysBeforeMs ? 'REPLAY' : 'LIVE'
-      // Both sets of filters get one subject, so that the data is parsed once at most.
-      const subject = subjectOf(busEvent, deliveryType, undefined, parse)
-      const wasMatched = matchesFilters(filtersBefore.right, subject)
-      const isMatched = matchesFilters(filtersAfter.right, subject)
-      if (wasMatched) counts.matchedBefore++
-      if (isMatched) counts.matchedAfter++
-      if (wasMatched !== isMatched) {
-        const kind = isMatched ? 'newlyMatched' : 'noLongerMatched'
-        if (noted(kind)) examples[kind].push(shownEvent(busEvent))
-      }
-      if (!isMatched || (wasMatched && sendsAlike)) continue
-      batch.push({ busEvent, deliveryType, wasMatched })
+  const tryEvent = (busEvent: BusEvent): void => {
+    const deliveryType = busEvent.ingestedMs < replaysBeforeMs ? 'REPLAY' : 'LIVE'
+    const sides = matching.right(busEvent, deliveryType)
+    if (sides.length > 0 && sides.every((side) => side % 2 === 0)) result.noLongerDelivered++
+    for (let at = 0; at < sides.length;) {
+      const pair = sides[at]! >> 1
+      const trial = trials[pair]!
+      const wasMatched = sides[at] === 2 * pair
+      if (wasMatched) at++
+      const isMatched = sides[at] === 2 * pair + 1
+      if (isMatched) at++
+      if (wasMatched) trial.note('matchedBefore', busEvent)
+      if (isMatched) trial.note('matchedAfter', busEvent)
+      if (wasMatched !== isMatched) trial.note(isMatched ? 'newlyMatched' : 'noLongerMatched', busEvent, NO_DETAILS)
+      if (!isMatched || !trial.proposed || (wasMatched && trial.sendsAlike)) continue
+      batch.push({ busEvent, deliveryType, wasMatched, trial })
       batchBytes += busEvent.payload.length
     }
-    if (batch.length >= BATCH_EVENTS_MAX || batchBytes >= BATCH_BYTES_MAX) await compareBatch()
-    context.progress(++done, records)
+  }
+
+  const revisions = await revisionsIn(context, bus, period)
+  let done = 0
+  for await (const busEvents of readBusEvents(context, bus, revisions, period)) {
+    for (const busEvent of busEvents) {
+      // An event for a bus that did not exist is only recorded on this one.
+      if (busEvent.entry.missingBus !== undefined) continue
+      result.events++
+      tryEvent(busEvent)
+      if (batch.length >= BATCH_EVENTS_MAX || batchBytes >= BATCH_BYTES_MAX) await compareBatch()
+    }
+    context.progress(++done, revisions.below - revisions.from)
   }
   await compareBatch()
-  return E.right(findings)
+  return E.right(result)
 }

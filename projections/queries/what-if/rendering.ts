@@ -12,6 +12,7 @@ import type { QueryContext } from '../context/query.js'
 import { shown } from '../context/payload.js'
 import { usesRandom, withoutRandomness } from './randomness.js'
 import { differencesIn, flattened, type Difference, type FlatParameters } from './differences.js'
+import { failurePolicyOf } from '../../../domain/delivery/failure-policy.js'
 
 interface Sent {
   readonly body: string
@@ -34,10 +35,18 @@ export interface Previewer {
   renderWithoutRandomness(busEvent: BusEvent, deliveryType: DeliveryType): Promise<RenderResult>
 }
 
-export const endpointOf = ({ projections }: QueryContext, { targetArn }: Subscription): Endpoint | undefined => {
+/** The ledger does not record routes, and they do not apply to a subscription on AWS. */
+export const targetOf = (
+  { projections, deliverySettings }: QueryContext,
+  { arn, targetArn }: Subscription,
+  isOnAws = false,
+): Target => {
   const destination = projections.apiDestinations.byArn(targetArn)
   const connection = destination && projections.connections.byArn(destination.connectionArn)
-  return connection && { destination, connection }
+  return {
+    route: isOnAws ? undefined : deliverySettings?.routeKindOf({ subscriberArn: arn, targetArn }),
+    endpoint: connection && { destination, connection },
+  }
 }
 
 /** Bytes that are not text differ from the text of their Base64, so the encoding counts as a parameter. */
@@ -56,6 +65,9 @@ export const previewerOf = (
 ): Previewer => {
   const renderer = new Renderer(subscription.targetArn, subscription, route !== undefined)
 
+  const classify = (failure: Failure): Failure =>
+    failurePolicyOf(subscription).classify(failure, { failure }, renderer.capabilities.type)
+
   const renderWith = (rewrite: (expression: string) => string): Previewer['render'] => {
     const [forEvent, forBatch] = [renderer.expressions.map(rewrite), renderer.batchExpressions.map(rewrite)]
     return async (busEvent, deliveryType) => {
@@ -66,11 +78,16 @@ export const previewerOf = (
         return context.evaluate({ expressions, input, nowMs: context.nowMs, seed: busEvent.entry.id })
       }
       const [ofEvent, ofBatch] = await Promise.all([evaluate(forEvent, false), evaluate(forBatch, true)])
-      return E.flatMap(renderer.renderEvent(busEvent, deliveryType, ofEvent), (load) =>
+      const preview = E.flatMap(renderer.renderEvent(busEvent, deliveryType, ofEvent), (load) =>
         renderer.plansRequest && endpoint
           ? previewRequest(endpoint, load)
           : previewCall(renderer, subscription, load, ofBatch, route),
       )
+      // A rule's target may be given another ARN, which is a difference even if the request is the same.
+      return E.bimap(classify, ({ body, parameters }: Preview) => ({
+        body,
+        parameters: { Arn: subscription.targetArn, ...parameters },
+      }))(preview)
     }
   }
 

@@ -1,35 +1,34 @@
-// The `what-if` query tries an UpdateSubscriber request on retained events. It writes nothing and sends nothing. It
-// uses the decider (in proposal.ts), the matcher and the renderer (in comparison.ts) that the bus itself runs.
+// The `what-if` query tries an UpdateSubscriber, a PutRule or a PutTargets on retained events. It writes nothing and
+// sends nothing. It uses the decider (in proposal.ts), the matcher and the renderer (in comparison.ts) that the bus runs.
 import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
-import { anyStructure, structure, wrapping } from '../../../domain/aws/shape.js'
-import { refuse, type Refusal } from '../../../domain/event-sourcing/refusal.js'
-import { UpdateSubscriberRequest } from '../../../domain/aggregates/subscriber/requests.js'
-import type { ResourceEntry } from '../../resources/directory.js'
+import { anyStructure, structure } from '../../../domain/aws/shape.js'
+import type { Refusal } from '../../../domain/event-sourcing/refusal.js'
 import { withHashChecks, damageMember, type MaybeDamaged } from '../readers/damage.js'
 import type { QueryContext, Query } from '../context/query.js'
-import { type FieldChange, changesBetween } from '../history/changes.js'
-import { busIdOf, fullNameOf, resolveSubscriber } from '../context/resolve-name.js'
+import type { FieldChange } from '../history/changes.js'
+import { resolveSubscriber, resolve } from '../context/resolve-name.js'
 import { periodOf, type Period } from '../context/period.js'
 import { count, moment, resourceName } from '../context/request-fields.js'
 import { agedOutNotes, boundsOf, windowInWords, type Window } from '../search/window.js'
-import { versionsUntil } from '../readers/versions.js'
-import { isoIfAny } from '../context/time.js'
 import { EXAMPLES_MAX, EXAMPLES_USUAL } from './examples.js'
-import { propose, type ProposedUpdate } from './proposal.js'
-import { newlyOutlastsAge, retriesEndedBy } from './retries.js'
-import { endpointOf } from './rendering.js'
-import { noFindings, rendersAlike, runComparison, type Counts, type Examples } from './comparison.js'
-import { batchNotes, filterNotes, reformattingNotes, summaryOf, targetNotes, treatsAnyDifferently } from './wording.js'
-import { filterQuotaOf } from '../history/delivery-status.js'
-import { subscriberFields } from '../history/fields.js'
-import { subscriberVersions } from '../readers/subscriptions.js'
-import { subscriptionOf } from '../../../domain/aggregates/subscriber/subscriptions.js'
-import type { Subscription } from '../../../domain/delivery/subscription.js'
+import { proposeUpdate, type Proposal } from './proposal.js'
+import {
+  rendersAlike,
+  runComparison,
+  type Counts,
+  type Examples,
+  type ComparisonResult,
+  type Pair,
+} from './comparison.js'
+import { reformattingNotes, summaryOf, targetNotes, treatsAnyDifferently } from './wording.js'
+import type { SubscriptionIdentity } from '../readers/subscriptions.js'
+import { proposeRule } from './rule-proposal.js'
+import { sentences } from '../context/wording.js'
 
 export const WhatIfRequest = structure(
-  // Only the update's member names are checked here. If the API would refuse the update, the answer says so.
-  { subscriber: resourceName, update: wrapping(UpdateSubscriberRequest, anyStructure.validate) },
+  // If the API would refuse the update, the answer says so.
+  { subscriber: resourceName, update: anyStructure },
   {
     /** Bounds on the time of ingestion. */
     since: moment,
@@ -40,9 +39,17 @@ export const WhatIfRequest = structure(
 )
 export type WhatIfRequest = t.TypeOf<typeof WhatIfRequest>
 
+/** For a rule, each count is of the events that have that outcome for any of its targets. */
 export interface WhatIf extends Counts, MaybeDamaged {
+  readonly kind: SubscriptionIdentity['kind']
+  readonly operation: 'UpdateSubscriber' | 'PutRule' | 'PutTargets'
+  /** These two are the subscriber's or the rule's. */
   readonly subscriber: string
   readonly subscriberArn: string
+  /** The rule does not exist, and the request would create it. */
+  readonly creates?: true
+  /** The counts for each target of a rule. */
+  readonly targets?: readonly (Counts & { readonly targetId: string })[]
   readonly imported?: true
   readonly deletedAt?: string
   readonly summary: string
@@ -50,9 +57,9 @@ export interface WhatIf extends Counts, MaybeDamaged {
   readonly harmless: boolean
   /**
    * What the update changes and no event in the window could try. `rendering` is all that decides what is sent, and
-   * `backlog` is what is sent for waiting events from before the window.
+   * `backlog` is what is sent for waiting events from before the window. No event can try a `schedule`.
    */
-  readonly notJudged: readonly ('filters' | 'rendering' | 'backlog')[]
+  readonly notJudged: readonly ('filters' | 'rendering' | 'backlog' | 'schedule')[]
   readonly refusal?: Refusal
   /** The waiting events that a resume at LATEST would skip, whatever the window. Null if that backlog is on AWS. */
   readonly skipped: number | null
@@ -76,128 +83,92 @@ export interface WhatIf extends Counts, MaybeDamaged {
   readonly notes: readonly string[]
 }
 
-/**
- * Narrows the period for a replay with an end, which never sees other events. For any other subscriber, all past events
- * are a sample of what may come.
- */
-const replayPeriodOf = ({ replay }: Subscription, { sinceMs = 0, untilMs = Infinity }: Period): Period | undefined =>
-  replay?.endMs === undefined
-    ? undefined
-    : { sinceMs: Math.max(sinceMs, replay.startMs ?? 0) || undefined, untilMs: Math.min(untilMs, replay.endMs) }
+const PARTLY_UNSEEN = 'That covers only the events you can see: the new filters may match others on this bus.'
 
-const resumesAtLatest = ({ events }: ProposedUpdate): boolean =>
-  events.some((event) => event.type === 'SubscriberResumed' && event.position === 'LATEST')
-
-const backlogOf = ({ projections }: QueryContext, { id, imported }: ResourceEntry): number | null =>
-  imported ? null : (projections.deliveries.progressIfAny(id)?.open ?? 0)
-
-const hasBacklogBefore = (context: QueryContext, resource: ResourceEntry, { sinceMs = 0 }: Period): boolean => {
-  const [oldest] = backlogOf(context, resource) ? context.projections.deliveries.backlogOf(resource.id).oldest(1) : []
-  return oldest !== undefined && oldest.ingestedMs < sinceMs
+/** The request's members tell a rule from a subscriber of the same name, and mean a rule that does not exist yet. */
+const propose = async (context: QueryContext, { subscriber: given, update }: WhatIfRequest, period: Period) => {
+  const has = (...members: string[]) => members.some((member) => member in update)
+  const found = resolveSubscriber(context.projections, given)
+  const subscriber = resolve(context.projections, given, { kinds: ['subscriber'] })
+  const isOnlySubscriber = E.isRight(found) && found.right.kind === 'subscriber'
+  if (has('EventPattern', 'ScheduleExpression', 'Targets') && (!isOnlySubscriber || has('Name', 'Rule')))
+    return proposeRule(context, given, update, period)
+  if (E.isRight(found) && !isOnlySubscriber) return proposeRule(context, given, update, period)
+  return E.isRight(subscriber)
+    ? proposeUpdate(context, subscriber.right, update, period)
+    : E.isLeft(found)
+      ? found
+      : subscriber
 }
 
-const PARTLY_UNSEEN = 'That covers only the events you can see: the new filters may match others on this bus.'
+const notJudgedIn = ({ pairs, changesMatching, facts }: Proposal, { events, byPair }: ComparisonResult) => {
+  const isUntried = ({ before, after }: Pair, at: number) =>
+    after?.target && !rendersAlike(before?.subscription, after.subscription) && byPair[at]!.counts.matchedAfter === 0
+  return [
+    ...(changesMatching && events === 0 ? (['filters'] as const) : []),
+    ...(pairs.some(isUntried) ? (['rendering'] as const) : []),
+    ...facts.notJudged,
+  ]
+}
+
+const targetsIn = ({ pairs }: Proposal, { byPair }: ComparisonResult): WhatIf['targets'] =>
+  pairs.flatMap(({ before, after = before }, at) => {
+    const targetId = after?.subscription.owner.targetId
+    return targetId ? { targetId, ...byPair[at]!.counts } : []
+  })
 
 export const whatIf: Query<WhatIfRequest, WhatIf> = {
   request: WhatIfRequest,
   async ask(unchecked, request) {
     const { context, found: damageFound } = withHashChecks(unchecked)
-    const { projections, nowMs } = context
-    const asked = periodOf(request, nowMs)
-    if (E.isLeft(asked)) return asked
-    const found = resolveSubscriber(projections, request.subscriber)
-    if (E.isLeft(found)) return found
-    const resource = found.right
-    const { arn, imported } = resource
-    if ((request.update.SubscriberArn ?? arn) !== arn)
-      return refuse(
-        'InvalidInput',
-        `The request is for another subscriber. Leave out its SubscriberArn, or give ${arn}.`,
-      )
-    const bus = projections.directory.byId(busIdOf(resource))
-    if (!bus) return refuse('ResourceNotFound', `No events of ${resource.busArn} have been imported.`)
-
-    const { state: subscriber, subscription: before } = (await versionsUntil(subscriberVersions(context, resource))).at(
-      -1,
-    )!
-    const proposal = propose(context, resource, subscriber, request.update)
-    const { refusal, events } = proposal
-    const after = proposal.after && subscriptionOf(proposal.after)
-    const period = replayPeriodOf(before, asked.right) ?? asked.right
-    // The ledger does not record routes, and they do not apply to a subscriber on AWS.
-    const route = imported
-      ? undefined
-      : context.deliverySettings?.routeKindOf({ subscriberArn: arn, targetArn: before.targetArn })
-    const target = { route, endpoint: endpointOf(context, before) }
-    const comparison = {
-      bus,
-      period,
-      before,
-      target,
-      examplesMax: request.examples ?? EXAMPLES_USUAL,
-      replaysBeforeMs: before.replay ? subscriber.createdMs : 0,
-    }
+    const asked = periodOf(request, context.nowMs)
+    const proposed = E.isLeft(asked) ? asked : await propose(context, request, asked.right)
+    if (E.isLeft(proposed)) return proposed
+    const proposal = proposed.right
+    const { bus, period, pairs, changesMatching, caveat } = proposal
     const bounds = await boundsOf(context, bus, period)
-    const findings = after ? await runComparison(context, { ...comparison, after }) : E.right(noFindings())
-    if (E.isLeft(findings)) return findings
+    const compared = await runComparison(context, { ...proposal, examplesMax: request.examples ?? EXAMPLES_USUAL })
+    if (E.isLeft(compared)) return compared
 
-    const { counts, examples } = findings.right
-    const changes = changesBetween(subscriberFields(subscriber), subscriberFields(proposal.after ?? subscriber), events)
-    const surprises = changes.some(({ silentReset }) => silentReset)
-    const skipped = resumesAtLatest(proposal) ? backlogOf(context, resource) : 0
-    const keepsBacklog = after !== undefined && !imported && !skipped
-    const retriesEnded = keepsBacklog ? await retriesEndedBy(context, before, after) : 0
-    const outlastsAge = keepsBacklog && newlyOutlastsAge(context, before, after)
+    const { counts, examples } = compared.right.all
     const damage = damageFound()
-    const makesFilterVersion = after !== undefined && after.filterVersion > before.filterVersion
+    const notJudged = notJudgedIn(proposal, compared.right)
     // On another account's bus, the events that other filters would add were not seen.
-    const isPartlyUnseen = makesFilterVersion && bounds.matchedOnly
-    // A new filter version leaves waiting events with the transformer that they have.
-    const rendersBacklogAnew = keepsBacklog && !makesFilterVersion && !rendersAlike(before, after)
-    const notJudged = [
-      ...(makesFilterVersion && findings.right.events === 0 ? (['filters'] as const) : []),
-      ...(after && !rendersAlike(before, after) && counts.matchedAfter === 0 ? (['rendering'] as const) : []),
-      ...(rendersBacklogAnew && hasBacklogBefore(context, resource, period) ? (['backlog'] as const) : []),
-    ]
-    const isJudged = notJudged.length === 0 && !isPartlyUnseen && damage.length === 0
+    const isPartlyUnseen = changesMatching && bounds.matchedOnly
     const facts = {
-      subscriber: fullNameOf(resource),
-      subscriberArn: arn,
-      imported,
-      deletedAt: isoIfAny(resource.deletedMs),
-      harmless:
-        !refusal && !surprises && isJudged && !treatsAnyDifferently({ ...counts, skipped, retriesEnded, outlastsAge }),
-      notJudged,
-      refusal,
-      ...counts,
-      skipped,
-      retriesEnded,
-      outlastsAge,
-      ...damageMember(damage),
+      skipped: 0,
+      retriesEnded: 0,
+      outlastsAge: false,
+      makesFilterVersion: false,
       ignored: [],
-      changes,
-      makesFilterVersion,
-      ...(!imported && {
-        filterVersion: (after ?? before).filterVersion,
-        filterChanges: filterQuotaOf(context, subscriber),
-      }),
-      window: after && { ...bounds, events: findings.right.events },
+      ...proposal.facts,
+      notJudged,
+      ...counts,
+      targets: proposal.facts.kind === 'rule' ? targetsIn(proposal, compared.right) : undefined,
+      ...damageMember(damage),
+      window: pairs.length > 0 ? { ...bounds, events: compared.right.events } : undefined,
       examples,
     }
-    if (!facts.window) return E.right({ summary: summaryOf(facts), ...facts, notes: [] })
+    const surprises = facts.refusal !== undefined || facts.changes.some(({ silentReset }) => silentReset)
+    const isJudged = notJudged.length === 0 && !isPartlyUnseen && damage.length === 0
+    const harmless = !surprises && isJudged && !treatsAnyDifferently(facts)
+    if (!facts.window) return E.right({ summary: summaryOf(facts), harmless, ...facts, notes: [] })
 
-    const baseline = imported ? 'the configuration that was imported from AWS' : 'its current configuration'
-    const isReworded = events.some(({ type }) => type === 'SubscriberFiltersReworded')
+    const baseline = facts.imported ? 'the configuration that was imported from AWS' : 'its current configuration'
+    const knowsRoutes = facts.imported === true || context.deliverySettings !== undefined
     return E.right({
-      summary: summaryOf(facts) + (isPartlyUnseen ? ` ${PARTLY_UNSEEN}` : ''),
+      summary: sentences(summaryOf(facts), caveat, isPartlyUnseen && PARTLY_UNSEEN),
+      harmless,
       ...facts,
-      basis: `Compared with ${baseline}, over ${windowInWords(bus, facts.window)}.`,
+      basis: `${facts.creates ? 'Tried' : `Compared with ${baseline},`} over ${windowInWords(bus, facts.window)}.`,
       notes: [
-        ...filterNotes(facts, isReworded),
-        ...(resumesAtLatest(proposal) ? ['Resuming at LATEST skips whatever is waiting when it takes effect.'] : []),
+        ...proposal.notes,
         ...reformattingNotes(counts),
-        ...(after ? batchNotes(before, after) : []),
-        ...targetNotes(before, target, imported === true || context.deliverySettings !== undefined),
+        ...new Set(
+          pairs.flatMap(({ after }) =>
+            after?.target ? targetNotes(after.subscription, after.target, knowsRoutes) : [],
+          ),
+        ),
         ...agedOutNotes(bounds),
       ],
     })

@@ -8,18 +8,21 @@ import type { Target } from './rendering.js'
 import type { Counts } from './comparison.js'
 import type { WhatIf } from './what-if.js'
 
-type Facts = Omit<WhatIf, 'summary' | 'basis' | 'notes'>
+type Facts = Omit<WhatIf, 'summary' | 'harmless' | 'basis' | 'notes'>
 
 const inList = (parts: readonly string[]): string => new Intl.ListFormat('en-GB').format(parts)
 
-type Effects = Counts & Pick<WhatIf, 'skipped' | 'retriesEnded' | 'outlastsAge'>
+type Effects = Counts & Pick<WhatIf, 'skipped' | 'retriesEnded' | 'outlastsAge' | 'operation' | 'creates'>
 
 const effectsOf = (counts: Effects): string[] => {
   const effects = [
     [counts.skipped, 'be skipped'],
     [counts.retriesEnded, 'run out of retries with no further attempt'],
     [counts.noLongerMatched, 'no longer match'],
-    [counts.newlyMatched, 'newly match'],
+    [
+      counts.newlyMatched,
+      counts.operation === 'PutTargets' ? 'go to a new target' : counts.creates ? 'match' : 'newly match',
+    ],
     [counts.transformFailures - counts.alreadyFailing, 'fail before being sent'],
     [counts.payloadChanged, 'be sent differently'],
     [counts.noLongerFailing, 'no longer fail'],
@@ -38,33 +41,36 @@ const outcomeOf = (facts: Facts): string => {
   const effects = effectsOf(facts)
   if (effects.length > 0) return inList(effects)
   if (facts.window?.events === 0) return 'nothing can be said about events, as the window holds none'
+  if (facts.creates) return 'no event in the window would match'
   return facts.notJudged.includes('rendering')
     ? 'nothing can be said about what is sent, as no event in the window matches'
     : `no event ${facts.notJudged.includes('backlog') ? 'in the window ' : ''}would be treated differently`
 }
 
 export const summaryOf = (facts: Facts): string => {
-  const { subscriber, refusal, window, changes, alreadyFailing, deletedAt } = facts
-  if (deletedAt) return `This update of ${subscriber} would be refused: it was deleted at ${deletedAt}.`
+  const { subscriber, refusal, window, changes, alreadyFailing, deletedAt, creates } = facts
+  const update = facts.kind === 'subscriber' ? 'update' : facts.operation
+  if (deletedAt) return `This ${update} of ${subscriber} would be refused: it was deleted at ${deletedAt}.`
   if (refusal) {
     const later = window ? ` Once it is allowed, ${outcomeOf(facts)}.` : ''
-    return `This update of ${subscriber} would be refused: ${withFullStop(refusal.message)}${later}`
+    return `This ${update} of ${subscriber} would be refused: ${withFullStop(refusal.message)}${later}`
   }
   const resets = changes.filter(({ silentReset }) => silentReset).map(({ path }) => path)
   return [
     changes.length === 0
-      ? `This update would change nothing about ${subscriber}.`
-      : `With this update of ${subscriber}, ${outcomeOf(facts)}.`,
+      ? `This ${update} would change nothing about ${subscriber}.`
+      : `With this ${update} of ${creates ? 'the new rule ' : ''}${subscriber}, ${outcomeOf(facts)}.`,
     ...(facts.notJudged.includes('backlog')
       ? ['It also applies to waiting events from before the window, which were not tried.']
       : []),
+    ...(facts.notJudged.includes('schedule') ? ['It changes when the rule fires, which past events cannot show.'] : []),
     ...(alreadyFailing > 0 ? [`${eventsInWords(alreadyFailing)} would still fail before being sent.`] : []),
     ...(resets.length > 0 ? [`It would silently reset ${inList(resets)}.`] : []),
   ].join(' ')
 }
 
 export const filterNotes = (
-  { makesFilterVersion, filterVersion, filterChanges }: Facts,
+  { makesFilterVersion, filterVersion, filterChanges }: Partial<Facts>,
   isReworded: boolean,
 ): string[] => {
   if (isReworded) return ['The filters are the same, written differently, so they make no version and spend no quota.']
