@@ -79,6 +79,14 @@ const whyManagedRefuses = (command: RuleCommand, { name, managedBy }: Rule): str
   }
 }
 
+/** Deliveries that are under way must finish at the old ARN, so a target with a new one is a new subscription. */
+export const putOf = (rule: Rule, target: RuleTarget, newId: () => string): PutTarget => {
+  const old = rule.targets.find((each) => each.target.Id === target.Id)
+  return old?.target.Arn === target.Arn
+    ? { subscriptionId: old.subscriptionId, isNew: false, target }
+    : { subscriptionId: newId(), isNew: true, target, replaces: old?.subscriptionId }
+}
+
 const putTargets = ({ targets, newId, managedBy }: PutTargets, rule: Rule): Decision<RuleChange> => {
   if (targets.length > TARGETS_PER_CALL_MAX)
     return refuse('Validation', `A call can put at most ${TARGETS_PER_CALL_MAX} targets, not ${targets.length}.`)
@@ -87,12 +95,6 @@ const putTargets = ({ targets, newId, managedBy }: PutTargets, rule: Rule): Deci
   const ids = new Set([...rule.targets.map(({ target }) => target.Id), ...targets.map(({ Id }) => Id)])
   if (ids.size > TARGETS_PER_RULE_MAX) return limitExceeded(`A rule can have ${TARGETS_PER_RULE_MAX} targets.`)
 
-  // Deliveries that are under way must finish at the old ARN, so a target with a new one is a new subscription.
-  const put = targets.map((target): PutTarget => {
-    const old = rule.targets.find((each) => each.target.Id === target.Id)
-    return old?.target.Arn === target.Arn
-      ? { subscriptionId: old.subscriptionId, isNew: false, target }
-      : { subscriptionId: newId(), isNew: true, target, replaces: old?.subscriptionId }
-  })
+  const put = targets.map((target) => putOf(rule, target, newId))
   return E.right([{ type: 'RuleTargetsPut', arn: rule.arn, targets: put }])
 }

@@ -28,7 +28,7 @@ export interface PutRule {
 
 type Definition = Pick<Rule, 'pattern' | 'schedule' | 'state' | 'description' | 'roleArn'>
 
-const definitionOf = (request: PutRuleRequest): Definition => ({
+export const definitionOf = (request: PutRuleRequest): Definition => ({
   pattern: request.EventPattern || undefined,
   schedule: request.ScheduleExpression || undefined,
   state: request.State ?? 'ENABLED',
@@ -84,7 +84,8 @@ const create = ({ request, id, bus, managedBy }: PutRule, definition: Definition
     }),
   )
 
-const replace = ({ request }: PutRule, definition: Definition, rule: Rule): RuleChange[] => {
+/** Returns the domain events that replace a rule's definition. */
+export const changesOf = (request: PutRuleRequest, definition: Definition, rule: Rule): RuleChange[] => {
   const { arn } = rule
   const { Name, EventBusName, ...supplied } = request
   const { pattern, schedule, state, description, roleArn } = definition
@@ -102,6 +103,6 @@ export const putRule = (command: PutRule, rule: Rule | undefined): Decision<Rule
   return pipe(
     checkDefinition(command, definition),
     E.flatMap(() => checkQuotas(command, definition, rule)),
-    E.flatMap(() => (rule ? E.right(replace(command, definition, rule)) : create(command, definition))),
+    E.flatMap(() => (rule ? E.right(changesOf(command.request, definition, rule)) : create(command, definition))),
   )
 }

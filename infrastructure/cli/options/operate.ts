@@ -143,7 +143,10 @@ export const addMaintenance = ({ command, reading }: CommandFactories): void => 
     .action(lazily(async () => (await import('../commands/export.js')).exportCommand))
 
   command('import', 'make a ledger from a bundle, or add evidence from AWS to one')
-    .argument('<file...>', 'one bundle; or DescribeSubscriber output and events captured WITH_METADATA')
+    .argument(
+      '<file...>',
+      'one bundle; or files and folders of descriptions, events, dead letters, CloudTrail and logs',
+    )
     .option('--ledger <location>', 'a folder or a URL that no server has open (default: .ledgerbus)')
     .option('--bus <bus>', 'the ARN or name of the bus that captured events are from, if that is in doubt')
     .action(lazily(async () => (await import('../commands/import.js')).importCommand))
