@@ -1,6 +1,7 @@
 // The transformer is checked for every target. Parameters are checked where the recorded request shows them, which is
-// for an API destination that no route took.
+// for an API destination that no route took, and wherever a rule's paths resolved them.
 import * as E from 'fp-ts/lib/Either.js'
+import { hasBody } from '../../../domain/targets/http/exchange.js'
 import { plain } from '../../../domain/targets/http/fields.js'
 import { permitted } from '../../../domain/targets/http/headers.js'
 import { MASK } from '../../../domain/targets/http/mask.js'
@@ -9,7 +10,9 @@ import type { SentRequest } from '../../../domain/targets/attempt-result.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { targetTypeOf } from '../../../domain/targets/target-types.js'
+import { sameJson } from '../../../domain/support/json/canonical.js'
 import { Renderer } from '../../../domain/targets/renderer.js'
+import { readResolved } from '../../../domain/targets/resolved.js'
 import { isExpression } from '../../../domain/targets/transform/expression.js'
 import { withMetadata, type TransformConfig } from '../../../domain/targets/transform/rendering.js'
 import type { SubscriptionModel } from '../model/subscription-model.js'
@@ -51,31 +54,48 @@ const missingParameter = (
   return header?.key ?? query?.[0]
 }
 
+/** Returns `undefined` if the bus event has aged out. */
+const busEventOf = async (context: LawContext, { model, sequence }: Tried) => {
+  const range = { from: revisionOf(sequence), below: revisionOf(sequence) + 1 }
+  for await (const { busEvents } of readBatches(context, streams.busEvents(model.subscription.busId), range))
+    return busEvents.find((each) => each.sequence === sequence)
+  return undefined
+}
+
+/** Returns whether the parameters that a rule's attempt recorded are those that its paths find in the bus event. */
+const resolvesAlike = async (context: LawContext, tried: Tried, pinned: TransformConfig, recorded: Uint8Array) => {
+  const busEvent = await busEventOf(context, tried)
+  if (!busEvent) return true
+  const { parameters } = readResolved(recorded)
+  // An execution's name ends in a random id, so the recorded one is used again.
+  const uuid = () => parameters.StepFunctionsParameters?.Name?.split('_').at(-1) ?? ''
+  const renderer = new Renderer(tried.model.subscription.targetArn, pinned, true)
+  const rendered = renderer.renderEvent(busEvent, 'LIVE', [], uuid)
+  return E.isRight(rendered) && sameJson(rendered.right.parameters, parameters)
+}
+
 /** Renders the expected body. Returns `undefined` if the bus event has aged out or the expression is not repeatable. */
 const expectedBody = async (
   context: LawContext,
-  { model, sequence, delivery, attempt }: Tried,
+  tried: Tried,
   { transformer }: TransformConfig,
   roundsNumbers = false,
 ) => {
-  const range = { from: revisionOf(sequence), below: revisionOf(sequence) + 1 }
-  for await (const { busEvents } of readBatches(context, streams.busEvents(model.subscription.busId), range)) {
-    const busEvent = busEvents.find((each) => each.sequence === sequence)
-    if (!busEvent) break
-    // Only the payload is wanted, so the rules of the target itself are left out, as for a route.
-    const renderer = new Renderer(model.subscription.targetArn, { transformer, parameters: {} }, true)
-    const { expressions } = renderer
-    if (expressions.some((expression) => VARIES.test(expression))) break
-    const deliveryType = delivery.redrive !== undefined || sequence < model.liveFromSequence ? 'REPLAY' : 'LIVE'
-    const input = withMetadata(busEvent, deliveryType).toString()
-    const evaluation = { expressions, input, nowMs: attempt.startedMs, seed: '', roundsNumbers }
-    const results = renderer.makesPayload ? await context.evaluate(evaluation) : []
-    // It may have run out of time on this machine.
-    if (results[0]?.kind === 'error') break
-    const rendered = renderer.renderEvent(busEvent, deliveryType, results)
-    return E.isRight(rendered) ? Buffer.from(rendered.right.payload).toString() : ''
-  }
-  return undefined
+  const { model, sequence, delivery, attempt } = tried
+  const busEvent = await busEventOf(context, tried)
+  if (!busEvent) return undefined
+  // Only the payload is wanted, so the rules of the target itself are left out, as for a route.
+  const renderer = new Renderer(model.subscription.targetArn, { transformer, parameters: {} }, true)
+  const { expressions } = renderer
+  if (expressions.some((expression) => VARIES.test(expression))) return undefined
+  const deliveryType = delivery.redrive !== undefined || sequence < model.liveFromSequence ? 'REPLAY' : 'LIVE'
+  const input = withMetadata(busEvent, deliveryType).toString()
+  const evaluation = { expressions, input, nowMs: attempt.startedMs, seed: '', roundsNumbers }
+  const results = renderer.makesPayload ? await context.evaluate(evaluation) : []
+  // It may have run out of time on this machine.
+  if (results[0]?.kind === 'error') return undefined
+  const rendered = renderer.renderEvent(busEvent, deliveryType, results)
+  return E.isRight(rendered) ? Buffer.from(rendered.right.payload).toString() : ''
 }
 
 export const versionPinsPayload = law({
@@ -103,6 +123,12 @@ export const versionPinsPayload = law({
       // Under 0.1.0 the same transformer rounded long numbers.
       const rounded = await expectedBody(context, tried, pinned, true)
       return rounded !== undefined && bodies.includes(rounded) ? undefined : wrong(tried, 'transformer')
+    }
+
+    const compareForRule = async (tried: Tried, pinned: TransformConfig, bodies: readonly string[]) => {
+      const recorded = tried.event.payloads[tried.attempt.parameters ?? -1]
+      if (recorded && !(await resolvesAlike(context, tried, pinned, recorded))) return wrong(tried, 'parameters')
+      return bodies.length === 0 ? undefined : compare(tried, pinned, bodies)
     }
 
     return {
@@ -140,12 +166,12 @@ export const versionPinsPayload = law({
           return observations.received || isFirst(tried)
             ? compare(tried, pinned, [Buffer.from(made).toString()])
             : undefined
-        // Any other target takes a batch in a form of its own.
-        const received = checked.isDestination ? receivedRequests.of(tried) : []
-        if (received.length === 0 || request.bodyParameters || ['GET', 'HEAD'].includes(request.method))
-          return undefined
-        const bodies = received.map(({ body }) => body)
-        return compare(tried, pinned, bodies)
+        const isRule = 'ruleArn' in pinned.transformer
+        // A subscriber's other targets each take a batch in a form of their own.
+        const isPayload = (checked.isDestination || isRule) && !request.bodyParameters && hasBody(request.method)
+        const bodies = isPayload ? receivedRequests.of(tried).map(({ body }) => body) : []
+        if (isRule) return observations.received || isFirst(tried) ? compareForRule(tried, pinned, bodies) : undefined
+        return bodies.length === 0 ? undefined : compare(tried, pinned, bodies)
       },
     }
   },

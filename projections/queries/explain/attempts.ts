@@ -8,6 +8,7 @@ import { formatSequence } from '../../../domain/publishing/sequence.js'
 import type { TargetParameters } from '../../../domain/targets/parameter-blocks.js'
 import { gatewayRequestFor } from '../../../domain/targets/gateway.js'
 import { getsList } from '../../../domain/targets/invocation.js'
+import { readResolved } from '../../../domain/targets/resolved.js'
 import { capabilitiesOf } from '../../../domain/targets/target-types.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { isoIfAny } from '../context/time.js'
@@ -102,12 +103,6 @@ export const outcomeOf = (outcome: Attempt): string =>
     outcome.request?.via && `A route sent it to ${outcome.request.via}.`,
   )
 
-/** The ledger records parameters only when expressions resolved them. Otherwise they are the configured ones. */
-const parametersOf = ({ parameters }: Subscription, recorded: Uint8Array | undefined): TargetParameters | undefined => {
-  if (recorded) return JSON.parse(Buffer.from(recorded).toString()) as TargetParameters
-  return Object.keys(parameters).length > 0 ? parameters : undefined
-}
-
 /** The ledger has an API Gateway target's ARN and parameters, and its request follows from those. */
 const asHttp = (sent: SentRequest, parameters: TargetParameters = {}): SentRequest => {
   const request = gatewayRequestFor(sent.url, parameters)
@@ -128,9 +123,11 @@ export const attemptOf = (
   const { inForce, pinned, reason } = transformerOf(subscriptionContext, opening, made.revision)
   const { transformer, filterVersion } = pinned
   const capabilities = capabilitiesOf(pinned.targetArn)
-  const recorded = made.parameters === undefined ? undefined : payloads[made.parameters]
-  const parameters = parametersOf(pinned, recorded)
-  const call = made.request === undefined ? undefined : requests[made.request]
+  // The ledger records parameters only when they were resolved. Otherwise they are the configured ones.
+  const recorded = payloads[made.parameters ?? -1]
+  const resolved = recorded && readResolved(recorded)
+  const parameters = resolved?.parameters ?? (Object.keys(pinned.parameters).length > 0 ? pinned.parameters : undefined)
+  const call = resolved?.request ?? requests[made.request ?? -1]
   const sent = call && capabilities.type === 'api-gateway' ? asHttp(call, parameters) : call
   const inList = sent && getsList(inForce)
   const request = sent && {

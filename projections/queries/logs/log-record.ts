@@ -3,6 +3,7 @@ import type { SentRequest } from '../../../domain/targets/attempt-result.js'
 import { systemMetadataOf, type BusEvent } from '../../../domain/publishing/bus-event.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
 import type { LogConfiguration } from '../../../domain/aggregates/subscriber/requests.js'
+import { readResolved } from '../../../domain/targets/resolved.js'
 import { expressionsIn } from '../../../domain/targets/transform/parameters.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
 import type { LogEvent } from './log-events.js'
@@ -60,8 +61,12 @@ const asSent = ({ HttpParameters: http }: Subscription['parameters'], { headers,
   }
 }
 
-const propertiesOf = ({ parameters }: Subscription, resolved?: Uint8Array, request?: SentRequest): unknown => {
-  if (resolved) return JSON.parse(Buffer.from(resolved).toString())
+const propertiesOf = (
+  { parameters }: Subscription,
+  resolved?: Subscription['parameters'],
+  request?: SentRequest,
+): unknown => {
+  if (resolved) return resolved
   if (expressionsIn(parameters).length > 0) return request && asSent(parameters, request)
   return Object.values(parameters).some((each) => each !== undefined) ? parameters : undefined
 }
@@ -73,7 +78,9 @@ const ofAttempt = (
 ): RecordFields & { input?: ShownPayload } => {
   const { code, message, startedMs, durationMs } = made
   const { pinned } = transformerOf(subscriptionContext, opening, made.revision)
-  const request = requests[made.request ?? -1]
+  const recorded = payloads[made.parameters ?? -1]
+  const resolved = recorded && readResolved(recorded)
+  const request = resolved?.request ?? requests[made.request ?? -1]
   const bodies = hasPayload && busEvent ? createBodies(busEvent) : undefined
   const place =
     request &&
@@ -88,7 +95,7 @@ const ofAttempt = (
       attempt_count: made.number,
       target_arn: pinned.targetArn,
       target_url: request?.url === pinned.targetArn ? undefined : request?.url,
-      target_properties: propertiesOf(pinned, payloads[made.parameters ?? -1], request),
+      target_properties: propertiesOf(pinned, resolved?.parameters, request),
       http_status: made.status,
       target_request_id: made.targetRequestId ?? '',
       ingestion_to_start_latency_ms: busEvent && Math.max(0, startedMs - busEvent.ingestedMs),

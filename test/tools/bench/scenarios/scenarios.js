@@ -9,6 +9,7 @@ import { ledger } from './ledger.js'
 import { matching } from './matching.js'
 import { publish } from './publish.js'
 import { delivery, fanOut, latency } from './races.js'
+import { rules } from './rules.js'
 import { shapes } from './shapes.js'
 import { testing } from './testing.js'
 import { updates } from './updates.js'
@@ -19,6 +20,7 @@ export const SCENARIOS = {
   fifo,
   sigv4: sigV4,
   jsonata,
+  rules,
   subscribers,
   shapes,
   'fan-out': fanOut,
