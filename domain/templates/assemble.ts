@@ -8,11 +8,13 @@ import { classicArn, parseResourceArn, partitionOf } from '../aws/arn.js'
 import { isMap } from '../aws/shape.js'
 import type { Refusal } from '../event-sourcing/refusal.js'
 import type { AccountRegion } from '../event-sourcing/streams.js'
+import { readPolicy } from '../policy/policy.js'
 import { readDocument } from '../support/json/document.js'
 import { noFindings, type Definition, type Findings, type Reading } from './reading.js'
 import { requestOf, type Request } from './request.js'
 import {
   busNamedBy,
+  mapTexts,
   noticeInWords,
   pendingArn,
   pendingArnsIn,
@@ -79,9 +81,6 @@ const resourceOf = ({ kind, origin, home: own }: Omit<Definition, 'members'>, re
   // A rule on another account's bus belongs with that bus, as its ARN says.
   const home = isOnClassicBus ? bus!.home : own
   const members: Record<string, unknown> = { ...request.members, ...(isOnClassicBus && { EventBusName: bus!.name }) }
-  // An ARN that was copied from AWS has an id that no bus has here, so the bus is found by its name.
-  if (bus?.kind === 'buses' && isSameHome(bus.home, home))
-    members[kind === 'resourcePolicies' ? 'ResourceArn' : 'EventBusArn'] = arnOfBus(bus)
   const name = (members.Name ?? members.ArchiveName ?? bus?.name) as string
   const scope = kind === 'rules' || kind === 'subscribers' ? `${bus!.name}/` : ''
   const key = `${home.account}:${home.region}:${kind}/${scope}${name}`
@@ -99,25 +98,34 @@ const statementsOf = ({ members, arn }: SetUpResource): E.Either<string, unknown
 }
 
 /** A bus has one policy, and PutPermission replaces it whole, so the statements from all sources go in one request. */
-const mergedPolicy = (parts: readonly SetUpResource[], { errors }: Findings): SetUpResource => {
+const mergedPolicy = (parts: readonly SetUpResource[], { errors, skipped }: Findings): SetUpResource[] => {
   const Statement = parts.flatMap((part) => {
     const statements = statementsOf(part)
-    if (E.isRight(statements)) return statements.right
-    errors.push({ ...part.origin, message: statements.left, remedy: 'Correct it.' })
-    return []
+    if (E.isLeft(statements)) errors.push({ ...part.origin, message: statements.left, remedy: 'Correct it.' })
+    return (E.isRight(statements) ? statements.right : []).filter((statement) => {
+      const read = readPolicy(JSON.stringify({ Statement: statement }), { takesAnyPrincipal: true })
+      if (E.isRight(read)) return true
+      // Leaving out an Allow grants less than AWS does, but leaving out anything else could grant more.
+      const notices = isMap(statement) && statement.Effect === 'Allow' ? skipped : errors
+      const reason = part.secretPaths.length > 0 ? 'It holds a secret' : read.left.replace('Statement[0].', '')
+      const message = `A statement of the policy cannot be enforced here. ${reason}.`
+      notices.push({ ...part.origin, message, remedy: 'Write it with the elements that ledgerbus supports.' })
+      return false
+    })
   })
-  return {
+  const merged = {
     ...parts[0]!,
     members: { EventBusName: parts[0]!.name, Policy: JSON.stringify({ Version: '2012-10-17', Statement }) },
     standIns: parts.flatMap(({ standIns }) => standIns),
     secretPaths: parts.some(({ secretPaths }) => secretPaths.length > 0) ? ['Policy'] : [],
   }
+  return Statement.length > 0 ? [merged] : []
 }
 
 const withOneOfEach = (resources: readonly SetUpResource[], findings: Findings): SetUpResource[] => {
   const byKey = new Map<string, SetUpResource[]>()
   for (const each of resources) if (!byKey.get(each.key)?.push(each)) byKey.set(each.key, [each])
-  return [...byKey.values()].map((namesakes) => {
+  return [...byKey.values()].flatMap((namesakes) => {
     const [first, ...others] = namesakes as [SetUpResource, ...SetUpResource[]]
     if (first.kind === 'busPolicies') return mergedPolicy(namesakes, findings)
     for (const { origin } of others) {
@@ -130,6 +138,24 @@ const withOneOfEach = (resources: readonly SetUpResource[], findings: Findings):
 
 const shownName = ({ name, secretPaths }: SetUpResource): string =>
   secretPaths.some((path) => path.endsWith('Name')) ? 'The name' : `The name '${name}'`
+
+const ON_A_RESOURCE = /^(EventBusArn|ResourceArn|ConnectionArn)$/
+const TO_A_RESOURCE = /^(Targets\[\d+\]\.Arn|InvokeConfiguration\.TargetArn|Target|Enrichment)$/
+
+/** An ARN that comes from AWS has an id that no resource has here, so the resource is found by its name instead. */
+const withArnsByName = (resources: readonly SetUpResource[]): SetUpResource[] => {
+  const defined = new Set(resources.map(({ arn }) => arn))
+  return resources.map((resource) => {
+    const members = mapTexts(resource.members, (text, path) => {
+      if (!ON_A_RESOURCE.test(path) && !TO_A_RESOURCE.test(path)) return text
+      const { kind, name, ...home } = parseResourceArn(text)
+      if (kind !== 'connection' && kind !== 'api-destination' && kind !== 'event-busv2') return text
+      const pending = pendingArn(home, kind, name)
+      return defined.has(pending) || (ON_A_RESOURCE.test(path) && isSameHome(home, resource.home)) ? pending : text
+    })
+    return { ...resource, members: members as Members }
+  })
+}
 
 /** The buses that a resource is on or sends to, and that would be in this ledger. */
 const busesNamedBy = ({ kind, members, home }: SetUpResource): Bus[] => {
@@ -217,10 +243,7 @@ export const assemble = (readings: readonly Reading[]): E.Either<Notice[], SetUp
       return request ? { resource: resourceOf(definition, request), secrets: request.secrets } : []
     })
   const secrets = [...new Set(made.flatMap((each) => each.secrets))]
-  const defined = withOneOfEach(
-    made.map(({ resource }) => resource),
-    findings,
-  )
+  const defined = withOneOfEach(withArnsByName(made.map(({ resource }) => resource)), findings)
   const resources = inOrder([...defined, ...impliedBuses(defined, secrets, findings)], findings)
   const all = (list: keyof Findings) => tidied([...readings, findings].flatMap((each) => each[list] ?? []))
   const errors = all('errors')

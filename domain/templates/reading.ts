@@ -1,5 +1,6 @@
 // What the reader of one kind of source gives. `assemble` makes one set-up of any number of them.
 import type { AccountRegion } from '../event-sourcing/streams.js'
+import { startOf } from '../support/excerpt.js'
 import type { Node } from './node.js'
 import type { Notice, Origin, OtherResource, SetUpKind, Stack } from './set-up.js'
 
@@ -22,6 +23,13 @@ export interface Findings {
 }
 
 export const noFindings = (): Findings => ({ errors: [], warnings: [], skipped: [] })
+
+/** The notice for a type of EventBridge resource that ledgerbus lacks. */
+export const unsupported = (origin: Origin, type: string): Notice => ({
+  ...origin,
+  message: `ledgerbus has no ${startOf(type, 64)}.`,
+  remedy: /schedule$/i.test(type) ? 'A rule with a schedule runs here.' : 'Test it on AWS.',
+})
 
 export interface Reading extends Partial<Findings> {
   readonly stacks?: readonly Stack[]

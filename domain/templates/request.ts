@@ -1,18 +1,9 @@
 // Turns a definition into the request that the API takes, and reports what is wrong with it, line by line.
 import * as E from 'fp-ts/lib/Either.js'
-import { CreateApiDestinationRequest } from '../aggregates/api-destination/requests.js'
-import { CreateBusRequest } from '../aggregates/bus/requests.js'
-import { CreateClassicBusRequest, PutPermissionRequest } from '../aggregates/classic-bus/requests.js'
-import { CreateConnectionRequest } from '../aggregates/connection/requests.js'
-import { CreateEventSourceRequest } from '../aggregates/event-source/requests.js'
-import { PutRuleRequest } from '../aggregates/rule/requests.js'
-import { RuleTarget } from '../aggregates/rule/target-requests.js'
-import { CreateSubscriberRequest } from '../aggregates/subscriber/requests.js'
 import { pathIn } from '../aws/paths.js'
-import { anyStructure, list, structure, type AnyShape, type Members as Shapes } from '../aws/shape.js'
+import type { AnyShape } from '../aws/shape.js'
 import { unknownMemberProblems } from '../aws/unknown-members.js'
 import { compilePattern } from '../pattern/pattern.js'
-import { PutPolicyRequest } from '../policy/requests.js'
 import { readIsoTime } from '../support/iso-time.js'
 import {
   doubtsOf,
@@ -26,27 +17,9 @@ import {
   type Scalar,
 } from './node.js'
 import type { Definition, Findings } from './reading.js'
-import type { Members, Notice, SetUpKind, StandIn } from './set-up.js'
+import type { Members, Notice, StandIn } from './set-up.js'
+import { itemShapeIn, membersIn, SHAPES } from './shapes.js'
 import { outcomeOf, settled, useOf } from './stand-ins.js'
-
-const membersIn = (shape: AnyShape | undefined): Shapes | undefined =>
-  shape?.parts && 'members' in shape.parts ? shape.parts.members : undefined
-
-const { Name, ...OPTIONAL_IN_RULE } = membersIn(PutRuleRequest)!
-
-const SHAPES: Record<SetUpKind, AnyShape> = {
-  classicBuses: CreateClassicBusRequest,
-  buses: CreateBusRequest,
-  busPolicies: PutPermissionRequest,
-  resourcePolicies: PutPolicyRequest,
-  connections: CreateConnectionRequest,
-  apiDestinations: CreateApiDestinationRequest,
-  eventSources: CreateEventSourceRequest,
-  archives: anyStructure,
-  rules: structure({ Name: Name! }, { ...OPTIONAL_IN_RULE, Targets: list(RuleTarget, { max: 100 }) }),
-  subscribers: CreateSubscriberRequest,
-  pipes: anyStructure,
-}
 
 /** The members that the API takes as JSON text, and a source may give as a mapping. */
 const DOCUMENT = /^(EventPattern|Policy|PolicyDocument)$|EventsConfiguration\.Pattern$/
@@ -70,8 +43,10 @@ const booleanIn = (text: string): boolean | undefined => {
 }
 
 /** Converts text to the type that the API wants. What cannot be converted stays text, for validation to refuse. */
-const converted = ({ text }: Scalar, shape: AnyShape | undefined): unknown => {
-  if (!shape || shape.name === 'text' || shape.is(text)) return text
+const converted = ({ text, literal }: Scalar, shape: AnyShape | undefined): unknown => {
+  // Some blocks are passed on unchecked. There a value has the type that it was written with.
+  if (!shape) return literal === text.toLowerCase() ? JSON.parse(literal) : text
+  if (shape.name === 'text' || shape.is(text)) return text
   const number = /^[+-]?\d+(\.\d+)?$/.test(text) ? Number(text) : undefined
   if (shape.name === 'integer') return number ?? text
   const timeMs = number === undefined ? readIsoTime(text) : Math.round(number * 1000)
@@ -96,7 +71,7 @@ class Conversion {
     // Validation refuses what should have been text, so there is no need to look inside it.
     if (shape?.name === 'text') return {}
     if (node.kind === 'map') return this.#structure(node, shape, path)
-    const itemShape = shape?.parts && 'listOf' in shape.parts ? shape.parts.listOf : undefined
+    const itemShape = itemShapeIn(shape)
     return node.items
       .filter((item) => !this.#isOmitted(item, itemShape, path))
       .map((item, index) => this.valueOf(item, itemShape, `${path}[${index}]`))

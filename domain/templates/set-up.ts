@@ -89,6 +89,8 @@ export interface Stack {
   readonly file: string
   /** The name of the stack that this one is nested in. */
   readonly parent?: string
+  /** It is a Terraform plan, which also holds the state that it starts from. `readSetUp` reads that with `baseline`. */
+  readonly hasBaseline?: true
 }
 
 export interface SetUp {
@@ -122,7 +124,8 @@ const PENDING_ARN = new RegExp(
 export const pendingArn = (home: AccountRegion, kind: Parameters<typeof resourceArn>[1], name: string): string =>
   resourceArn(home, kind, name, PENDING_ID)
 
-const mapTexts = (value: unknown, change: (text: string, path: string) => string, path = ''): unknown => {
+/** Returns a request with each text changed. */
+export const mapTexts = (value: unknown, change: (text: string, path: string) => string, path = ''): unknown => {
   if (typeof value === 'string') return change(value, path)
   if (Array.isArray(value)) return value.map((item, index) => mapTexts(item, change, `${path}[${index}]`))
   if (!isMap(value)) return value

@@ -14,6 +14,7 @@ const USES = [
   ['label', /^Description$|^Tags\b|KmsKeyIdentifier$/],
   ['pattern', /^EventPattern$|(Filters\[\d+\]|EventsConfiguration)\.Pattern$/],
   ['link', /^(EventBusName|EventBusArn|EventSourceArn|ResourceArn|ConnectionArn|ScheduleExpression)$/],
+  ['link', /^Policy(Document)?$/],
   ['endpoint', /^InvocationEndpoint$|\.AuthorizationEndpoint$/],
   ['credential', /^AuthParameters\./],
   ['queue', /(DeadLetterConfig|OnFailureConfiguration)\.Arn$/],
@@ -116,15 +117,18 @@ const reasonToSkip = ({ kind, members }: Definition): Reason | undefined => {
     return ['Source', 'Enrichment', 'Target'].map((member) => unknownArn(at(members, member))).find(Boolean)
   }
   if (kind !== 'busPolicies' && kind !== 'resourcePolicies') return undefined
-  // A policy with a stand-in would grant something that the real one does not.
+  // A policy with a stand-in would grant something that the real one does not. So would leaving out a Deny.
   const policy = withMembers(members, { EventBusName: undefined, ResourceArn: undefined })
-  const doubts = scalarsIn(policy).flatMap(doubtsOf)
+  const scalars = scalarsIn(policy)
+  if (scalars.some(({ text }) => /\bDeny\b/.test(text))) return undefined
+  const doubts = scalars.flatMap(doubtsOf)
   return doubts.every(({ reason }) => reason === 'unknown') ? doubts[0] : undefined
 }
 
 /** Returns the definition without what cannot run here, or `undefined` if nothing is left. */
 export const withoutSkipped = (definition: Definition, { skipped, warnings }: Findings): Definition | undefined => {
   const { kind, origin, members } = definition
+  if (members.kind !== 'map') return definition
   const reason = reasonToSkip(definition)
   if (reason) {
     const isUnknown = 'key' in reason
@@ -135,10 +139,12 @@ export const withoutSkipped = (definition: Definition, { skipped, warnings }: Fi
       notices.push({ ...origin, message, remedy: reason.remedy })
     return undefined
   }
+  // Every account has the default bus already.
+  if (kind === 'classicBuses' && textOf(at(members, 'Name')) === 'default') return undefined
   if (kind === 'connections') {
     const auth = at(members, 'AuthParameters')
     const link = at(members, 'InvocationConnectivityParameters') ?? entriesOf(auth).get('ConnectivityParameters')
-    if (!link || members.kind !== 'map') return definition
+    if (!link) return definition
     const message = 'ledgerbus has no private networks, so the connectivity parameters are ignored.'
     warnings.push({ ...origin, line: link.line, message, remedy: 'Route its destinations.' })
     const AuthParameters = auth && withMembers(auth, { ConnectivityParameters: undefined })

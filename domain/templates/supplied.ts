@@ -2,7 +2,7 @@
 
 export interface Supplied {
   readonly text: string
-  /** It was read from a source, such as a file of parameters, which was written for AWS and may hold more than we need. */
+  /** It was read from a file that was written for AWS or by it, and so may be outdated or more than is needed. */
   readonly isFromSource?: true
 }
 

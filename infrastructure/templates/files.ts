@@ -40,7 +40,9 @@ export class Files {
   /** `locate` finds the file of a nested stack, given the location that a template has for it. */
   template(source: SourceFile, locate = pathFrom): E.Either<Notice, Template> {
     const { file, documents } = source
-    if (!isTemplate(source)) return E.left({ file, message: 'It has no Resources.', remedy: 'Give a template.' })
+    // CDK writes a stack that has no resources without the section.
+    if (!isTemplate(source) && (locate === pathFrom || documents[0]?.kind !== 'map'))
+      return E.left({ file, message: 'It has no Resources.', remedy: 'Give a template.' })
     if (documents[1]) {
       const message = 'A second document starts here, and a template is one document.'
       return E.left({ file, line: documents[1].line, message, remedy: 'Put each in a file of its own.' })

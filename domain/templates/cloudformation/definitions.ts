@@ -2,10 +2,10 @@
 import { startOf } from '../../support/excerpt.js'
 import { at, doubtsOf, entriesOf, isInDoubt, itemsOf, mappingOf, nodeOf, textOf, withMembers } from '../node.js'
 import type { Draft, Node } from '../node.js'
-import type { Definition, Findings } from '../reading.js'
+import { unsupported, type Definition, type Findings } from '../reading.js'
 import type { SetUpKind } from '../set-up.js'
 import { isMacro, TO_EXPAND, undecided } from './intrinsics.js'
-import { resourceTypeOf } from './resource-types.js'
+import { resourceTypeOf } from '../resource-types.js'
 import type { Resource } from './resources.js'
 import type { Stack } from './stack.js'
 
@@ -111,9 +111,7 @@ const definitionsOfResource = (stack: Stack, resource: Resource, findings: Findi
   const origin = stack.originOf(resource)
   const requestsOf = REQUESTS.get(type)
   if (!requestsOf) {
-    const isSchedule = type === 'AWS::Scheduler::Schedule'
-    const remedy = isSchedule ? 'A rule with a ScheduleExpression runs here.' : 'Test it on AWS.'
-    findings.skipped.push({ ...origin, message: `ledgerbus has no ${startOf(type, 64)}.`, remedy })
+    findings.skipped.push(unsupported(origin, type))
     return []
   }
   const exists = stack.exists(resource.condition)

@@ -7,7 +7,7 @@ import { at, derived, doubtsOf, isInDoubt, isNull, itemsOf, scalar, textOf, toJs
 import type { List, Mapping, Node, Scalar } from '../node.js'
 import { MASK } from '../set-up.js'
 
-const DEPTH_MAX = 256
+const DEPTH_MAX = 128
 const TEXT_LENGTH_MAX = 2 ** 20
 const COST_MAX = 1_000_000
 const CHARACTERS_PER_COST = 32
@@ -100,14 +100,14 @@ export class Evaluator {
     if (node === undefined) return undefined
     this.budget.spend(node.kind === 'scalar' ? node.text.length : 0)
     if (node.kind === 'scalar') return node
-    return this.#deeper(node.line, () => (node.kind === 'list' ? this.#list(node) : this.#mapping(node)))
+    return this.deeper(node.line, () => (node.kind === 'list' ? this.#list(node) : this.#mapping(node)))
   }
 
   /** Evaluates a condition to `true`, `false` or a value in doubt. Only here is `Condition` a function. */
   truth(node: Node): Scalar {
     const name = node.kind === 'map' && node.entries.size === 1 ? textOf(node.entries.get('Condition')) : undefined
     const value =
-      name === undefined ? this.evaluate(node) : this.#deeper(node.line, () => this.scope.condition(name, node.line))
+      name === undefined ? this.evaluate(node) : this.deeper(node.line, () => this.scope.condition(name, node.line))
     if (isInDoubt(value)) return value
     const text = isScalar(value) ? comparable(value) : ''
     return text === 'true' || text === 'false'
@@ -139,7 +139,8 @@ export class Evaluator {
     return this.#joined([...pieces, { ...template, text: template.text.slice(end) }], '', template.line)
   }
 
-  #deeper<A>(line: number, evaluate: () => A): A | Scalar {
+  /** Evaluates one level further in, which is refused long before the call stack is full. */
+  deeper<A>(line: number, evaluate: () => A): A | Scalar {
     if (this.budget.depth >= DEPTH_MAX)
       return this.wrong(line, `Values and references nest more than ${DEPTH_MAX} deep.`, 'Shorten the chain.')
     this.budget.depth++

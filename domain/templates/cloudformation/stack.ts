@@ -9,7 +9,7 @@ import type { Node, Scalar } from '../node.js'
 import type { Origin, OtherResource } from '../set-up.js'
 import type { SuppliedValues } from '../supplied.js'
 import { comparable, Evaluator, quoted, type Budget, type Scope } from './intrinsics.js'
-import { attributeOf, nameInRef, resourceTypeOf, type Instance } from './resource-types.js'
+import { attributeOf, nameInRef, resourceTypeOf, type Instance } from '../resource-types.js'
 import { resourcesOf, type Resource } from './resources.js'
 
 export interface Template {
@@ -117,10 +117,11 @@ export class Stack implements Scope {
     if (declared) return this.#once(`The parameter ${name}`, line, () => this.#parameter(name, declared))
     return (
       this.#pseudoParameter(name, line) ??
-      this.#supplied(name, line) ??
       this.#ofResource(name, name, line, (resource) => {
         const type = resourceTypeOf(resource.type)
-        return type && this.#computed(resource, name, type.ref ?? ((each) => each.name()))
+        return (
+          this.#physicalId(resource) ?? (type && this.#computed(resource, name, type.ref ?? ((each) => each.name())))
+        )
       })
     )
   }
@@ -151,10 +152,11 @@ export class Stack implements Scope {
 
   importValue(name: Scalar): Node | undefined {
     const { text, line } = name
+    const supplied = this.surroundings.supplied.inStack(this.name, text)
+    // A listing has the exports as they were deployed, and a template that is read beside it may change them.
+    const exported = supplied && !supplied.isFromSource ? undefined : this.surroundings.exported(this.home, text)
     return (
-      this.#supplied(text, line) ??
-      this.surroundings.exported(this.home, text) ??
-      this.#notAmongSources(text, `No source exports ${quoted(name)}.`, line)
+      exported ?? this.#supplied(text, line) ?? this.#notAmongSources(text, `No source exports ${quoted(name)}.`, line)
     )
   }
 
@@ -178,7 +180,7 @@ export class Stack implements Scope {
   nameOf(resource: Resource): Scalar {
     const { logicalId, line } = resource
     const type = resourceTypeOf(resource.type)!
-    const supplied = this.#supplied(logicalId, line)
+    const supplied = this.#physicalId(resource)
     if (supplied) return scalar(nameInRef(type, supplied.text), line)
     const given = type.nameProperty === undefined ? undefined : this.property(resource, type.nameProperty)
     if (given && given.kind !== 'scalar')
@@ -261,9 +263,9 @@ export class Stack implements Scope {
       case 'AWS::StackName':
         return this.source.isNameMadeUp ? generated(this.name, name, line) : scalar(this.name, line)
       case 'AWS::StackId': {
-        if (this.#supplied(name, line)) return undefined
         const stack = `stack/${this.name}/00000000-0000-0000-0000-000000000000`
-        return generated(`arn:${partitionOf(region)}:cloudformation:${region}:${account}:${stack}`, name, line)
+        const arn = `arn:${partitionOf(region)}:cloudformation:${region}:${account}:${stack}`
+        return this.#supplied(name, line) ?? generated(arn, name, line)
       }
       case 'AWS::NotificationARNs':
         return this.#supplied(name, line) ?? unknown(name, `Only AWS knows ${name}.`, line)
@@ -286,7 +288,7 @@ export class Stack implements Scope {
 
   #ofResource(logicalId: string, key: string, line: number, valueOf: (resource: Resource) => Node | undefined) {
     const resource = this.#resourceNamed(logicalId, line)
-    if (!resource) return this.#missing(`parameter or resource ${logicalId}`, line)
+    if (!resource) return this.#supplied(key, line) ?? this.#missing(`parameter or resource ${logicalId}`, line)
     if (isInDoubt(resource.properties)) return resource.properties
     if (this.isAbsent(resource.condition))
       return this.evaluator.wrong(
@@ -307,7 +309,7 @@ export class Stack implements Scope {
       home: this.home,
       name: () => using(this.nameOf(resource)),
       arn: () => {
-        const supplied = [`${logicalId}.Arn`, logicalId].map((each) => this.#supplied(each, line)?.text)
+        const supplied = [this.#supplied(`${logicalId}.Arn`, line)?.text, this.#physicalId(resource)?.text]
         return supplied.find((text) => text?.startsWith('arn:')) ?? resourceTypeOf(resource.type)!.arn(instance)
       },
       property: (name) => {
@@ -318,6 +320,15 @@ export class Stack implements Scope {
       generated: (text) => using(generated(text, key, line)),
     }
     return derived(valueOf(instance), parts, line)
+  }
+
+  /** The supplied value of a resource's `Ref`. One from a listing is outdated if the template now gives another name. */
+  #physicalId(resource: Resource): Scalar | undefined {
+    const supplied = this.surroundings.supplied.inStack(this.name, resource.logicalId)
+    const nameProperty = supplied?.isFromSource && resourceTypeOf(resource.type)?.nameProperty
+    const given = nameProperty ? this.property(resource, nameProperty) : undefined
+    const isNamed = given?.kind === 'scalar' && given.text !== '' && !given.caveats
+    return supplied && !isNamed ? scalar(supplied.text, resource.line) : undefined
   }
 
   #supplied(key: string, line: number): Scalar | undefined {
@@ -343,7 +354,7 @@ export class Stack implements Scope {
     if (known === IN_PROGRESS) return this.evaluator.wrong(line, `${subject} depends on itself.`, 'Break the cycle.')
     if (this.#values.has(subject)) return known
     this.#values.set(subject, IN_PROGRESS)
-    const value = evaluate()
+    const value = this.evaluator.deeper(line, evaluate)
     this.#values.set(subject, value)
     return value
   }

@@ -1,7 +1,7 @@
 // What `Ref` and `Fn::GetAtt` give for each type of resource, without asking AWS.
-import { partitionOf } from '../../aws/arn.js'
-import type { AccountRegion } from '../../event-sourcing/streams.js'
-import { busNamedBy, pendingArn } from '../set-up.js'
+import { partitionOf } from '../aws/arn.js'
+import type { AccountRegion } from '../event-sourcing/streams.js'
+import { busNamedBy, pendingArn } from './set-up.js'
 
 /** One resource. Each function evaluates only what it returns, and what is made of that inherits its caveats. */
 export interface Instance {
