@@ -118,9 +118,10 @@ const batchWaits = (
 const retryWait = (
   { context }: EventContext,
   { attemptsMade, dueMs }: NonNullable<Delivery['retry']>,
-  retries: number,
+  { retryPolicy, feedsArchive }: Subscription,
 ): Wait => {
-  const attempt = `Attempt ${attemptsMade + 1} of at most ${Math.max(retries, attemptsMade) + 1}`
+  const limit = feedsArchive ? '' : ` of at most ${Math.max(retryPolicy.MaxRetryAttempts, attemptsMade) + 1}`
+  const attempt = `Attempt ${attemptsMade + 1}${limit}`
   return {
     for: 'retry',
     text: `${attempt} ${dueMs > context.nowMs ? 'is' : 'fell'} due at ${iso(dueMs)}.`,
@@ -156,7 +157,7 @@ export const waitsOf = async (
   if (behindSequence !== undefined && forBatch.length === 0)
     waits.push(await groupWait(eventContext, subscriptionContext, behindSequence))
   waits.push(...target)
-  const { retryPolicy } = settingsOf(subscriptionContext, opening, eligibility.progress.revision)
-  if (delivery.retry) waits.push(retryWait(eventContext, delivery.retry, retryPolicy.MaxRetryAttempts))
+  const settings = settingsOf(subscriptionContext, opening, eligibility.progress.revision)
+  if (delivery.retry) waits.push(retryWait(eventContext, delivery.retry, settings))
   return waits.length > 0 ? waits : [turnWait(eventContext, subscriptionContext)]
 }

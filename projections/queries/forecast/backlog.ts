@@ -97,8 +97,11 @@ export const failureWarnings = (context: QueryContext, subscription: Subscriptio
   const [retried] = context.projections.deliveries.backlogOf(subscription.id).retriesDue(Number.MAX_SAFE_INTEGER - 1, 1)
   if (!retried?.retry || isBeingSkipped(context, subscription, retried)) return dropWarnings(context, subscription)
   const { MaxRetryAttempts, MaxEventAgeInSeconds } = settingsFor(context, subscription, retried).retryPolicy
+  const cause = `Attempts are failing with ${retried.retry.lastCode}: ${withFullStop(retried.retry.lastMessage)}`
+  // An archive's deliveries are retried without limit.
+  if (subscription.feedsArchive) return [{ code: 'failing', message: cause }]
   const message =
-    `Attempts are failing with ${retried.retry.lastCode}: ${withFullStop(retried.retry.lastMessage)} ` +
+    `${cause} ` +
     `Repair the target before an event's ${MaxRetryAttempts} retries or ${durationInWords(MaxEventAgeInSeconds * 1000)} run out${termsOf(subscription).canPause ? ', or pause the subscriber' : ''}.`
   return [{ code: 'failing', message }]
 }

@@ -26,6 +26,7 @@ import { ruleSubscriptions } from '../readers/subscriptions.js'
 import type { Pair, Side } from './comparison.js'
 import { checkMembers, type Proposal, type Update } from './proposal.js'
 import { targetOf } from './rendering.js'
+import { isRuleArn } from '../../../domain/targets/forwarding.js'
 
 interface Place {
   readonly bus: ResourceEntry
@@ -38,7 +39,8 @@ const placeOf = (projections: Projections, given: string, { EventBusName }: Upda
   const isAllowed = (bus: ResourceEntry | undefined): boolean => !!bus && hasName(bus, busName ?? bus.name)
   const where = (rule: ResourceEntry) => isAllowed(projections.directory.byId(busIdOf(rule)))
   const found = resolve(projections, given, { kinds: ['rule', 'rule-target'], where })
-  if (E.isLeft(found) && found.left.code !== 'ResourceNotFound') return found
+  const mayBeNew = !given.startsWith('arn:') || isRuleArn(given)
+  if (E.isLeft(found) && !(found.left.code === 'ResourceNotFound' && mayBeNew)) return found
 
   const inName = given.startsWith('arn:') ? busArnOfRule(given) : /^([^/]*)\//.exec(given)?.[1]
   const { name, busArn = inName ?? busName ?? DEFAULT_BUS } = E.isRight(found)

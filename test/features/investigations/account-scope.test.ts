@@ -10,6 +10,35 @@ import { dataFilter, jsonata, MINUTE, rawEntry } from '../../support/scene.js'
 const INVOICES = { FilterConfiguration: dataFilter({ kind: ['invoice'] }) }
 const invoice = (number) => rawEntry({ kind: 'invoice', number })
 
+/** Every account has the same names, and one name of its own. Returns the ARNs and ids of what it made. */
+const plantClassic = async (bus, { classic }, marker, published) => {
+  const EventBusName = 'classic'
+  const { EventBusArn } = await classic.createEventBus({ Name: EventBusName, Description: marker })
+  const { ArchiveArn } = await classic.createArchive({
+    ArchiveName: 'kept',
+    EventSourceArn: EventBusArn,
+    Description: marker,
+  })
+  const { RuleArn } = await classic.putRule({ Name: 'route', EventBusName, EventPattern: `{"source":["${marker}"]}` })
+  const Targets = [{ Id: marker, Arn: EventBusArn.replace(/events:(.*):event-bus.*/, `sqs:$1:${marker}`) }]
+  await classic.putTargets({ Rule: 'route', EventBusName, Targets })
+  await outcomeOf(classic.putRule({ Name: marker, EventBusName }))
+  const entry = { Source: marker, DetailType: marker, Detail: '{}' }
+  const { Entries } = await classic.putEvents({
+    Entries: [EventBusName, marker].map((EventBusName) => ({ ...entry, EventBusName })),
+  })
+  published.push(...Entries)
+  const window = { EventStartTime: new Date(0), EventEndTime: new Date(bus.clock.nowMs() + MINUTE) }
+  const { ReplayArn } = await classic.startReplay({
+    ReplayName: marker,
+    EventSourceArn: ArchiveArn,
+    Destination: { Arn: EventBusArn },
+    ...window,
+  })
+  const [target] = bus.runtime.context.projections.rules.byArn(RuleArn).targets
+  return [{ buses: [EventBusArn, ArchiveArn], subscribers: [RuleArn, target.subscriptionId], ReplayArn }]
+}
+
 /** Whatever only one account may see has that account's marker in it. Its key's label is a marker too. */
 const plant = async () => {
   const bus = await startAccounts()
@@ -22,7 +51,7 @@ const plant = async () => {
   const guest = { ...INVOICES, Transformer: jsonata('{"made": "onlybilling"}') }
   subscribers.push(await billing.subscribe(EventBusArn, 'onlybilling', guest, '/fail/onlybilling'))
 
-  const published = []
+  const [published, ofRules] = [[], []]
   const publish = async ({ v2 }, EventBusArn, ...Entries) =>
     published.push(...(await v2.putRawEvents({ EventBusArn, Entries })).Entries)
   for (const [who, marker] of [
@@ -36,6 +65,7 @@ const plant = async () => {
       subscribers.push(await who.subscribe(own, `${Name}-hook`, { Description: marker }, `/fail/${marker}`))
       await publish(who, own, rawEntry({ marker }))
     }
+    ofRules.push(...(await plantClassic(bus, who, marker, published)))
     await outcomeOf(who.v2.createEventBus({ Name: `${marker}!` }))
     await outcomeOf(who.v2.updateEventBus({ EventBusArn, Description: `${marker}\n` }))
   }
@@ -43,7 +73,7 @@ const plant = async () => {
   await publish(orders, EventBusArn, secret(), invoice(1), rawEntry('"onlyorders"'), invoice(2))
   await publish(orders, EventBusArn, secret())
   await bus.settle()
-  return Object.assign(bus, { buses, subscribers, published })
+  return Object.assign(bus, { buses, subscribers, ofRules, published })
 }
 
 /** Rows and refusals alike. */
@@ -53,17 +83,17 @@ const answerOf = async (inspector, name, request) => {
 }
 
 /** For every question there is, a request about each thing in the ledger that the question has a member for. */
-const everyRequest = async ({ buses, subscribers, published, recorded }) => {
+const everyRequest = async ({ buses, subscribers, ofRules = [], published, recorded }) => {
   const records = await recorded()
-  const busNames = [...buses, 'shop', 'twin', 'only']
-  const subscriberNames = [...subscribers, 'twin-hook', 'only']
+  const busNames = [...buses, 'shop', 'twin', 'only', 'classic', 'kept', ...ofRules.flatMap((each) => each.buses)]
+  const subscriberNames = [...subscribers, 'twin-hook', 'only', 'route', ...ofRules.flatMap((each) => each.subscribers)]
   const eventIds = published.map(({ EventId }) => EventId)
   const values = {
     bus: busNames,
     subscriber: subscriberNames,
-    resource: [...busNames, ...subscriberNames],
+    resource: [...busNames, ...subscriberNames, ...ofRules.map(({ ReplayArn }) => ReplayArn)],
     named: ['twin', ...buses],
-    event: [...eventIds, ...new Set(published.map(({ SequenceNumber }) => SequenceNumber))],
+    event: [...eventIds, ...new Set(published.map(({ SequenceNumber = [] }) => SequenceNumber).flat())],
     contains: ['only', ...eventIds],
     after: eventIds,
     ids: eventIds.map((id) => [id]),
@@ -95,7 +125,8 @@ const everyRequest = async ({ buses, subscribers, published, recorded }) => {
     for (const member of memberNames)
       for (const value of values[member] ?? []) requests.push([name, { ...least, [member]: value }])
   }
-  return requests
+  const update = { EventPattern: '{"source":[{"prefix":""}]}' }
+  return [...requests, ...subscriberNames.map((subscriber) => ['whatIf', { subscriber, update }])]
 }
 
 const markersSeenBy = async (id, bus, requests) => {
@@ -121,6 +152,42 @@ test('no answer to any query, nor any refusal, tells one account what was plante
   for (const id of ['orders', 'billing', 'marketing']) expect(await markersSeenBy(id, bus, requests)).toEqual([id])
   expect(await markersSeenBy('operator', bus, requests)).toEqual(['billing', 'marketing', 'orders'])
 }, 30_000)
+
+test('an event that a rule sends to another account shows neither account the rules of the other', async () => {
+  const bus = await startAccounts()
+  const { orders, billing } = bus
+  const EventPattern = '{"source":["shop"]}'
+  const { EventBusArn: Arn } = await billing.classic.createEventBus({ Name: 'inbox' })
+  await billing.classic.putPermission({
+    EventBusName: 'inbox',
+    StatementId: 'a',
+    Action: 'events:PutEvents',
+    Principal: ORDERS,
+  })
+  await billing.classic.putRule({ Name: 'onlybilling', EventBusName: 'inbox', EventPattern })
+  const { ArchiveArn } = await billing.classic.createArchive({ ArchiveName: 'kept', EventSourceArn: Arn })
+  await orders.classic.putRule({ Name: 'onlyorders', EventPattern })
+  await orders.classic.putTargets({
+    Rule: 'onlyorders',
+    Targets: [{ Id: 'a', Arn, RoleArn: `arn:aws:iam::${ORDERS}:role/deliver` }],
+  })
+  const { Entries } = await orders.classic.putEvents({
+    Entries: [{ Source: 'shop', DetailType: 'Paid', Detail: '{}' }],
+  })
+  await bus.settle()
+
+  const streams = new Set((await bus.recorded()).map(({ stream }) => stream))
+  const { forward } = (await bus.recorded()).flatMap(({ event }) => event.attempts ?? []).find((each) => each.forward)
+  const requests = [
+    ...[Entries[0].EventId, forward.eventId].flatMap((event) => [
+      ['explain', { event }],
+      ['explain', { event, bus: Arn }],
+    ]),
+    ...[Arn, ArchiveArn].map((bus) => ['events', { bus }]),
+    ...[...streams].map((stream) => ['log', { stream }]),
+  ]
+  for (const id of ['orders', 'billing']) expect(await markersSeenBy(id, bus, requests)).toEqual([id])
+})
 
 test('forwards, dead letters and takeovers tell no account of the buses, subscribers or queues of another', async () => {
   const bus = await startAccounts({ trustedAccounts: [ORDERS, BILLING], routes: { 'arn:aws:sqs:*': () => undefined } })
