@@ -19,6 +19,8 @@ export const duration = (ms: number): string => {
   return `${Number((ms / unitMs).toFixed(ms < 10 * unitMs ? 1 : 0))} ${unit}`
 }
 
+export const capitalized = (words: string): string => words.replace(/^./, (first) => first.toUpperCase())
+
 export const sentenceCase = (name: string): string =>
   name
     .toLowerCase()

@@ -8,6 +8,7 @@ import type { Entry } from '../../../domain/publishing/events.js'
 import type { Caller } from '../../../domain/event-sourcing/recorded.js'
 import type { TransformConfig } from '../../../domain/targets/transform/rendering.js'
 import type { TargetParameters } from '../../../domain/targets/parameter-blocks.js'
+import type { ResourceKind } from '../../resources/kinds.js'
 import type { Damage } from '../readers/damage.js'
 import type { FieldChange } from '../history/changes.js'
 import type { Outage } from '../history/outages.js'
@@ -200,6 +201,7 @@ export interface ExplainedEvent {
   readonly sequenceNumber: string
   readonly bus: string
   readonly busArn: string
+  readonly busKind: ResourceKind
   readonly time: string
   readonly imported?: true
   readonly caller?: Caller
@@ -207,6 +209,8 @@ export interface ExplainedEvent {
   readonly missingBus?: string
   /** Set when a subscriber or a rule of another bus sent it. `eventId` is the event on the last of `busArns`. */
   readonly forwarded?: Entry['forwarded']
+  /** Set when a replay published it. `eventId` is the id with which it was archived. */
+  readonly replayed?: { readonly replay: string; readonly eventId: string }
   readonly data: ShownPayload
   /** An event from PutEvents has no metadata. */
   readonly metadata?: Readonly<Record<string, string>>

@@ -14,6 +14,8 @@ const DUPLICATE_RECORDS_MAX = 100
 
 export const explainedEvent = async ({ context, bus, busEvent, published }: EventContext): Promise<ExplainedEvent> => {
   const { entry, sequence } = busEvent
+  const { replayed } = entry
+  const replay = replayed && context.projections.directory.byId(replayed.replayId)
   const revisions = context.projections.recordIndex.duplicatesOf(bus.id, sequence)
   const duplicates: Duplicates[] = []
   for (const revision of revisions.slice(0, DUPLICATE_RECORDS_MAX)) {
@@ -29,11 +31,13 @@ export const explainedEvent = async ({ context, bus, busEvent, published }: Even
     sequenceNumber: sequenceNumberOf(busEvent),
     bus: bus.name,
     busArn: bus.arn,
+    busKind: bus.kind,
     time: iso(busEvent.ingestedMs),
     imported: bus.imported,
     caller: published.caller,
     missingBus: entry.missingBus,
     forwarded: entry.forwarded,
+    replayed: replayed && replay && { replay: replay.name, eventId: replayed.eventId },
     data: shown(busEvent.payload),
     metadata: subjectOf(busEvent, 'LIVE').metadata(),
     systemMetadata: entry.seen?.systemMetadata ?? systemMetadataOf(busEvent, 'LIVE'),

@@ -7,9 +7,10 @@ import type { Tags } from '../../../domain/aws/tags.js'
 import type { ResourceKind } from '../../resources/kinds.js'
 import { unverifiedAmong } from '../context/callers.js'
 import { withHashChecks, damageMember, type MaybeDamaged } from '../readers/damage.js'
-import type { Query } from '../context/query.js'
-import { isDeletedBy, referenceTo } from '../context/resolve-name.js'
+import type { Query, QueryContext } from '../context/query.js'
+import { isDeletedBy, permanentNameOf, referenceTo } from '../context/resolve-name.js'
 import { moment, resourceKind, resourceName } from '../context/request-fields.js'
+import { nameOf, type Name } from '../overview/names.js'
 import type { Status } from '../overview/status.js'
 import { iso, pastTimeOf } from '../context/time.js'
 import type { Undelivered } from '../undelivered/summary.js'
@@ -31,6 +32,11 @@ export interface Shown
   readonly name: string
   readonly arn: string
   readonly reference: string
+  /** What a link that must last calls it: its ARN, or its id if the ARN can pass to another. */
+  readonly permanentName: string
+  /** The bus that it is on, and the rule that it is a target of. */
+  readonly bus?: Name
+  readonly rule?: Name
   readonly imported?: true
   readonly at: string
   /** It is set if the resource had been deleted by then. `resource` is then its last state. */
@@ -76,6 +82,11 @@ const troubleInWords = (obstacles: readonly Obstacle[], isNow: boolean): string 
     : `, and ${isNow ? 'cannot' : 'could not'} deliver new events`
 }
 
+const nameById = ({ projections }: QueryContext, id: string | undefined): Name | undefined => {
+  const resource = id === undefined ? undefined : projections.directory.byId(id)
+  return resource && nameOf(projections, resource)
+}
+
 /** The `show` query describes a resource as it is, or as it was at some time. */
 export const show: Query<ShowRequest, Shown> = {
   request: ShowRequest,
@@ -109,6 +120,9 @@ export const show: Query<ShowRequest, Shown> = {
       ...damageMember(damageFound()),
       ...subjectOf(resource),
       reference: referenceTo(context.projections, resource),
+      permanentName: permanentNameOf(resource),
+      bus: nameById(context, resource.busId),
+      rule: nameById(context, resource.ownerId),
       at: iso(atMs),
       ...(isGone ? { deletedAt: lastChange.time } : { obstacles }),
       resource: JSON.parse(JSON.stringify(described)) as Shown['resource'],

@@ -1,13 +1,12 @@
-// The `activity` query gives a subscriber's counts over time, for a chart.
+// The `activity` query gives the counts of a subscriber, a rule or a pipe over time, for a chart.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../domain/support/time.js'
-import { hasCapability } from '../../resources/kinds.js'
 import type { QueryContext, Query } from '../context/query.js'
-import { busIdOf, fullNameOf, resolveSubscription } from '../context/resolve-name.js'
+import { busIdOf, fullNameOf, resolveSubscriber, subscriptionsOf } from '../context/resolve-name.js'
 import { periodOf } from '../context/period.js'
 import { moment, resourceName } from '../context/request-fields.js'
 import { iso, pastTimeOf } from '../context/time.js'
@@ -51,10 +50,10 @@ const stepFor = (spanMs: number): number =>
 const activityOf = (context: QueryContext, request: ActivityRequest): Result<Activity> => {
   const period = periodOf(request, context.nowMs)
   if (E.isLeft(period)) return period
-  const found = resolveSubscription(context.projections, request.subscriber)
+  const found = resolveSubscriber(context.projections, request.subscriber)
   if (E.isLeft(found)) return found
   const [asked, resource] = [period.right, found.right]
-  if (!hasCapability(resource, 'deliveries'))
+  if (resource.imported)
     return refuse('InvalidState', `${fullNameOf(resource)} runs on AWS, so its deliveries were not seen.`)
   const settledMs = settledMsOf(context, resource)
   const presentMs = presentMsOf(context, [resource.stream, streams.deliveries(busIdOf(resource))])
@@ -71,8 +70,14 @@ const activityOf = (context: QueryContext, request: ActivityRequest): Result<Act
     stepMs,
     intervals: intervalsIn(context, resource, sinceMs, lastMs, stepMs),
     total: flowIn(context, resource, sinceMs, countedMs),
-    notes:
-      settledMs >= Math.max(sinceMs, resource.createdMs) ? [`Deliveries up to ${iso(settledMs)} have aged out.`] : [],
+    notes: [
+      ...(settledMs >= Math.max(sinceMs, resource.createdMs)
+        ? [`Deliveries up to ${iso(settledMs)} have aged out.`]
+        : []),
+      ...(subscriptionsOf(context.projections, resource).length > 1
+        ? ['An event is counted once for each target.']
+        : []),
+    ],
   })
 }
 

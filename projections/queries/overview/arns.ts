@@ -36,7 +36,7 @@ export const arns: Query<ArnsRequest, Arns> = {
   ask({ projections, nowMs }, request) {
     const find = (given: string | undefined, wanted: Parameters<typeof resolve>[2]) =>
       given === undefined ? undefined : E.getOrElseW(() => undefined)(resolve(projections, given, wanted))
-    const bus = find(request.bus, { kinds: BUSES })
+    const bus = find(request.bus, { kinds: BUSES }) ?? find(request.bus, { kinds: kindsWith('events') })
     const subscriber = find(request.subscriber, {
       kinds: kindsWith('subscription', 'targets'),
       where: bus && ((each) => busIdOf(each) === bus.id),

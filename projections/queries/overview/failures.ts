@@ -12,11 +12,12 @@ import { readBackwards, retainedIn, revisionAtTime } from '../../ledger/read-str
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext, Query } from '../context/query.js'
 import { explain } from '../explain/explain.js'
-import { busIdOf, fullNameOf, referenceTo, resolveSubscriber, subscriptionsOf } from '../context/resolve-name.js'
+import { busIdOf, fullNameOf, permanentNameOf, referenceTo, resolveSubscriber } from '../context/resolve-name.js'
 import { isInPeriod, periodOf, type Period } from '../context/period.js'
 import { moment, resourceName } from '../context/request-fields.js'
 import { iso } from '../context/time.js'
 import { redrivableFromMs } from '../undelivered/choosing.js'
+import { recipientOf, withReplaced } from '../undelivered/replacements.js'
 import { lossesOf, undeliveredOf } from '../undelivered/summary.js'
 import { flowIn, flowOf, settledMsOf, type Flow } from './flow.js'
 import {
@@ -48,6 +49,10 @@ export interface FailureGroup extends SubscriptionIdentity {
   readonly subscriberArn: string
   readonly reference: string
   readonly busArn?: string
+  /** A name that stays this subscription's, even if it is replaced while the user decides what to do. */
+  readonly permanentName: string
+  /** The permanent name of the bus or the pipe that holds its events. */
+  readonly log: string
   /** `retrying` deliveries had not ended, and `gone` ones are no longer kept. A redrive can send the others. */
   readonly verdict: RedrivableDelivery['end'] | 'retrying' | 'gone'
   readonly code?: ErrorCode
@@ -59,7 +64,7 @@ export interface FailureGroup extends SubscriptionIdentity {
   readonly example?: { readonly eventId: string; readonly reason: string }
   /** Why they are `gone`, in the overview's words. */
   readonly message?: string
-  /** Set if nothing can be sent to the subscriber again. */
+  /** Set if nothing can be sent to the subscriber again. If it was `replaced`, a redrive sends to its replacement. */
   readonly withdrawn?: OwnedSubscription['withdrawal']
 }
 
@@ -180,20 +185,26 @@ const exampleOf = async (context: QueryContext, group: Group): Promise<Partial<F
   return { firstAt: event.time, example: { eventId: event.id, reason } }
 }
 
+const withdrawalOf = ({ projections }: QueryContext, resource: ResourceEntry): FailureGroup['withdrawn'] => {
+  if (resource.deletedMs === undefined) return currentSubscription(projections, resource)?.withdrawal
+  return recipientOf(projections, resource) ? 'replaced' : resource.ownerId ? 'removed' : 'deleted'
+}
+
 const shownGroup = async (context: QueryContext, group: Group): Promise<FailureGroup> => {
   const { resource, firstMs, lastMs, exampleSequence, ...cause } = group
-  const subscription = currentSubscription(context.projections, resource)
   return {
     subscriber: fullNameOf(resource),
     ...identityOf(resource),
     subscriberArn: resource.arn,
     reference: referenceTo(context.projections, resource),
     busArn: resource.busArn,
+    permanentName: permanentNameOf(resource),
+    log: permanentNameOf(context.projections.directory.byId(busIdOf(resource))!),
     ...cause,
     firstAt: iso(firstMs),
     lastAt: iso(lastMs),
     ...(await exampleOf(context, group)),
-    withdrawn: subscription ? subscription.withdrawal : resource.ownerId ? 'removed' : 'deleted',
+    withdrawn: withdrawalOf(context, resource),
   }
 }
 
@@ -211,7 +222,7 @@ export const failures: Query<FailuresRequest, Failures> = {
     const hasPeriod = request.since !== undefined || request.until !== undefined
     const named = request.subscriber && resolveSubscriber(projections, request.subscriber)
     if (named && E.isLeft(named)) return named
-    const chosen = named ? subscriptionsOf(projections, named.right) : currentSubscriptions(projections)
+    const chosen = named ? withReplaced(projections, named.right) : currentSubscriptions(projections)
 
     const all: Group[] = []
     const total = { failedAttempts: 0, lost: 0 }

@@ -3,7 +3,7 @@ import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { DeliveryTotals } from '../../delivery/count-history.js'
 import type { QueryContext } from '../context/query.js'
-import { busIdOf } from '../context/resolve-name.js'
+import { busIdOf, subscriptionsOf } from '../context/resolve-name.js'
 
 /** Totals over a period. They do not fall when an event is redriven or dismissed. */
 export interface Flow {
@@ -39,16 +39,38 @@ const flowBetween = (earlier: Flow, later: Flow): Flow => ({
   lost: later.lost - earlier.lost,
 })
 
+export const sumOf = (flows: readonly Flow[]): Flow => {
+  const total = (name: keyof Flow) => flows.reduce((sum, flow) => sum + flow[name], 0)
+  return {
+    matched: total('matched'),
+    delivered: total('delivered'),
+    failedAttempts: total('failedAttempts'),
+    lost: total('lost'),
+  }
+}
+
 /** The time up to which the subscriber's deliveries have aged out, or 0 if none have. */
 export const settledMsOf = ({ projections }: QueryContext, resource: ResourceEntry): number =>
   projections.streams.truncationOf(streams.deliveries(busIdOf(resource))).settledMs
 
-const totalsAt = (context: QueryContext, resource: ResourceEntry, timeMs: number): DeliveryTotals | undefined =>
-  context.projections.countHistory.at(busIdOf(resource), resource.id, Math.max(timeMs, settledMsOf(context, resource)))
+/** Returns a function that gives the running totals at a time. A rule's are those of every target that it has had. */
+const totalsOf = (context: QueryContext, resource: ResourceEntry) => {
+  const { projections } = context
+  const subscriptions = subscriptionsOf(projections, resource)
+  const settledMs = settledMsOf(context, resource)
+  return (timeMs: number): Interval => {
+    const all = subscriptions.map(({ id }) =>
+      projections.countHistory.at(busIdOf(resource), id, Math.max(timeMs, settledMs)),
+    )
+    return { ...sumOf(all.map((each) => flowOf(each))), backlog: all.reduce((sum, each) => sum + (each?.open ?? 0), 0) }
+  }
+}
 
 /** The flow from `sinceMs` through `untilMs`. What has aged out is not counted. */
-export const flowIn = (context: QueryContext, resource: ResourceEntry, sinceMs: number, untilMs: number): Flow =>
-  flowBetween(flowOf(totalsAt(context, resource, sinceMs - 1)), flowOf(totalsAt(context, resource, untilMs)))
+export const flowIn = (context: QueryContext, resource: ResourceEntry, sinceMs: number, untilMs: number): Flow => {
+  const totalsAt = totalsOf(context, resource)
+  return flowBetween(totalsAt(sinceMs - 1), totalsAt(untilMs))
+}
 
 /** The flow in steps, the last of which may be short. It costs one look-up a step, however many events there were. */
 export const intervalsIn = (
@@ -59,11 +81,11 @@ export const intervalsIn = (
   stepMs: number,
 ): Interval[] => {
   const intervals: Interval[] = []
-  let earlier = flowOf(totalsAt(context, resource, sinceMs - 1))
+  const totalsAt = totalsOf(context, resource)
+  let earlier = totalsAt(sinceMs - 1)
   for (let startMs = sinceMs; startMs <= untilMs; startMs += stepMs) {
-    const totals = totalsAt(context, resource, Math.min(startMs + stepMs - 1, untilMs))
-    const later = flowOf(totals)
-    intervals.push({ ...flowBetween(earlier, later), backlog: totals?.open ?? 0 })
+    const later = totalsAt(Math.min(startMs + stepMs - 1, untilMs))
+    intervals.push({ ...flowBetween(earlier, later), backlog: later.backlog })
     earlier = later
   }
   return intervals

@@ -3,10 +3,11 @@ import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
 import type { ResourceEntry } from '../../resources/directory.js'
-import { KINDS, hasCapability } from '../../resources/kinds.js'
+import { KINDS, kindsWith } from '../../resources/kinds.js'
+import type { Projections } from '../../projections.js'
 import type { Search } from '../context/query.js'
 import { subjectOf } from '../history/entries.js'
-import { referenceTo, resolveBus, isLive, BUSES } from '../context/resolve-name.js'
+import { referenceTo, resolveBus, isLive, permanentNameOf } from '../context/resolve-name.js'
 import { count, resourceKind, resourceName, several, yesOrNo } from '../context/request-fields.js'
 import { isoIfAny } from '../context/time.js'
 
@@ -16,17 +17,30 @@ const NamesRequest = structure(
     kinds: several(resourceKind, KINDS.length),
     /** Lists only the subscribers of this bus, or its rules and their targets. */
     bus: resourceName,
-    /** Leaves out the buses and subscribers that `overview` has. */
+    /** Leaves out what `overview` has. */
     besidesOverview: yesOrNo,
     limit: count(10_000),
   },
 )
 type NamesRequest = t.TypeOf<typeof NamesRequest>
 
-export type Name = ReturnType<typeof subjectOf> & { readonly reference: string; readonly deletedAt?: string }
+export type Name = ReturnType<typeof subjectOf> & {
+  readonly reference: string
+  /** What a link that must last calls it. */
+  readonly permanentName: string
+  readonly deletedAt?: string
+}
 
-const isInOverview = (resource: ResourceEntry): boolean =>
-  (BUSES.includes(resource.kind) || hasCapability(resource, 'deliveries')) && isLive(resource)
+export const nameOf = (projections: Projections, resource: ResourceEntry): Name => ({
+  ...subjectOf(resource),
+  reference: referenceTo(projections, resource),
+  permanentName: permanentNameOf(resource),
+  deletedAt: isoIfAny(resource.deletedMs),
+})
+
+const IN_OVERVIEW = [...kindsWith('events', 'deliveries', 'targets'), 'replay']
+
+const isInOverview = (resource: ResourceEntry): boolean => IN_OVERVIEW.includes(resource.kind) && isLive(resource)
 
 /** Lists existing resources before deleted ones, and otherwise the oldest first. */
 export const names: Search<NamesRequest, Name> = {
@@ -44,11 +58,7 @@ export const names: Search<NamesRequest, Name> = {
         .filter((resource) => kinds.includes(resource.kind) && !(besidesOverview && isInOverview(resource)))
         .sort((a, b) => Number(a.deletedMs !== undefined) - Number(b.deletedMs !== undefined))
         .slice(0, limit)
-        .map((resource) => ({
-          ...subjectOf(resource),
-          reference: referenceTo(projections, resource),
-          deletedAt: isoIfAny(resource.deletedMs),
-        }))
+        .map((resource) => nameOf(projections, resource))
     return Promise.resolve(E.map(shown)(candidates))
   },
 }

@@ -1,16 +1,28 @@
-// The `overview` query gives the status of every subscriber and bus, the worst first.
+// The `overview` query gives the status of every subscription and bus, the worst first, and lists archives and replays.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
-import { parseArn } from '../../../domain/aws/arn.js'
+import { parseArn, parseResourceArn } from '../../../domain/aws/arn.js'
+import type { Rule } from '../../../domain/aggregates/rule/state.js'
 import { structure, text } from '../../../domain/aws/shape.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext, Query } from '../context/query.js'
-import { fullNameOf, referenceTo, busIdOf } from '../context/resolve-name.js'
-import { count } from '../context/request-fields.js'
+import { fullNameOf, referenceTo, busIdOf, ownerOf, resolveBus } from '../context/resolve-name.js'
+import { count, resourceName } from '../context/request-fields.js'
 import { iso } from '../context/time.js'
-import { flowIn, flowOf, intervalsIn, presentMsOf, type Flow } from './flow.js'
-import { statusesIn, HEALTHS, type BriefStatus, type Health, type Outstanding, type Status } from './status.js'
+import { flowIn, flowOf, intervalsIn, presentMsOf, sumOf, type Flow } from './flow.js'
+import {
+  healthWithoutTargets,
+  statusesIn,
+  HEALTHS,
+  type BriefStatus,
+  type Health,
+  type Outstanding,
+  type Status,
+} from './status.js'
+import { ruleObstacles } from '../history/obstacles.js'
+import { ruleVersions, versionsUntil } from '../readers/versions.js'
+import { isOfServer } from './obstacles.js'
 import { currentSubscriptions, identityOf, type SubscriptionIdentity } from '../readers/subscriptions.js'
 
 const RECENT_STEP_MS = 120_000
@@ -19,18 +31,23 @@ const RECENT_STEPS = 30
 const OverviewRequest = structure(
   {},
   {
+    /** Covers only this bus, and what is on it. */
+    bus: resourceName,
     /** Part of a subscriber's full name, in any letter case. */
     contains: text({ min: 1, max: 1600 }),
-    /** How many subscribers and buses to list. The counts cover them all. */
+    /** How many rows each list may have. The counts cover them all. */
     limit: count(1000),
   },
 )
 type OverviewRequest = t.TypeOf<typeof OverviewRequest>
 
-interface SubscriberOverview extends Omit<Status, 'notices'>, SubscriptionIdentity {
+/** A subscriber, a pipe, one target of a rule, or a rule that has no target. */
+export interface SubscriberOverview extends Omit<Status, 'notices'>, SubscriptionIdentity {
   readonly name: string
   readonly arn: string
   readonly reference: string
+  /** What to call the rule, if this is a target. */
+  readonly ruleReference?: string
   readonly state: string
   /** The totals since its creation. */
   readonly total: Flow
@@ -47,6 +64,8 @@ interface BusOverview extends Outstanding {
   readonly state: string
   /** How many subscribers it has, or how many targets its rules have. */
   readonly subscribers: number
+  /** How many rules a classic bus has. */
+  readonly rules?: number
   /** The health of its worst subscriber. */
   readonly health: Health
   readonly lastPublishedAt?: string
@@ -54,11 +73,25 @@ interface BusOverview extends Outstanding {
   readonly foreign?: true
 }
 
+interface ArchiveOrReplay {
+  readonly kind: 'archive' | 'replay'
+  readonly name: string
+  readonly arn: string
+  readonly state: string
+  /** An archive's bus, or a replay's archive. */
+  readonly source: string
+  /** How many events the archive holds, or the replay has put on the bus. */
+  readonly events: number
+  readonly createdAt: string
+}
+
 export interface Overview extends Outstanding {
   /** The end of the last hour: now, or when a ledger that no server is running last delivered anything. */
   readonly at: string
   /** What keeps every subscriber from delivering. */
   readonly notices: readonly string[]
+  /** The kinds of subscription that there are, listed or not. */
+  readonly kinds: readonly SubscriptionIdentity['kind'][]
   readonly healths: Partial<Record<Health, number>>
   /** The totals of all existing subscribers, since their creation. */
   readonly total: Flow
@@ -66,6 +99,9 @@ export interface Overview extends Outstanding {
   readonly moreBuses: number
   readonly subscribers: readonly SubscriberOverview[]
   readonly moreSubscribers: number
+  /** The archives come first, and then the replays. Of each, the newest comes first. */
+  readonly archivesAndReplays: readonly ArchiveOrReplay[]
+  readonly moreArchivesAndReplays: number
 }
 
 interface SubscriberRow extends Omit<BriefStatus, 'notices'>, Pick<SubscriberOverview, 'name' | 'state' | 'total'> {
@@ -91,9 +127,11 @@ const allBuses = ({ projections }: QueryContext) => [
   ...projections.classicBuses.all().map((bus) => ({ ...bus, kind: 'classic-bus' as const, state: 'ACTIVE' })),
 ]
 
-const busesOf = (context: QueryContext, worstFirstRows: readonly SubscriberRow[]): BusOverview[] => {
-  const { projections } = context
-  const buses = allBuses(context)
+const busesOf = (
+  { projections }: QueryContext,
+  buses: ReturnType<typeof allBuses>,
+  worstFirstRows: readonly SubscriberRow[],
+): BusOverview[] => {
   const byBus = new Map(buses.map(({ id }): [string, SubscriberRow[]] => [id, []]))
   for (const row of worstFirstRows) byBus.get(busIdOf(row.resource))?.push(row)
   return buses.map(({ kind, id, name, arn, state }) => {
@@ -107,7 +145,8 @@ const busesOf = (context: QueryContext, worstFirstRows: readonly SubscriberRow[]
       reference: resource ? referenceTo(projections, resource) : arn,
       region: parseArn(arn).region,
       state,
-      subscribers: own.length,
+      subscribers: own.filter((row) => row.resource.kind !== 'rule').length,
+      rules: kind === 'classic-bus' ? projections.rules.onBus(arn).length : undefined,
       health: own[0]?.health ?? 'healthy',
       ...outstandingOf(own),
       lastPublishedAt: timeMs > 0 && !resource?.foreign ? iso(timeMs) : undefined,
@@ -116,30 +155,74 @@ const busesOf = (context: QueryContext, worstFirstRows: readonly SubscriberRow[]
   })
 }
 
+/** A rule with no target has no subscription, and would otherwise be missing although its events go nowhere. */
+const rowWithoutTargets = (context: QueryContext, resource: ResourceEntry, rule: Rule): SubscriberRow => {
+  const health = healthWithoutTargets(rule)
+  const findTroubles = async () =>
+    (await ruleObstacles(context, await versionsUntil(ruleVersions(context, resource)), context.nowMs))
+      .filter((obstacle) => !isOfServer(obstacle))
+      .map(({ message }) => ({ health, message }))
+  return {
+    resource,
+    name: fullNameOf(resource),
+    state: rule.state,
+    health,
+    findTroubles,
+    ...outstandingOf([]),
+    total: flowOf(),
+  }
+}
+
+const archivesAndReplaysOn = ({ projections, nowMs }: QueryContext, isWanted: (each: { busId: string }) => boolean) => {
+  const { archives, replays, archiveContents, sourcePositions } = projections
+  const newestFirst = <Each extends { busId: string; createdMs: number }>(all: Each[]) =>
+    all.filter(isWanted).sort((a, b) => b.createdMs - a.createdMs)
+  return [
+    ...newestFirst(archives.all()).map(({ id, name, arn, busArn, createdMs }): ArchiveOrReplay => {
+      const { events } = archiveContents.sizeOf(id, projections.retentionWindowStartMs(id, nowMs))
+      const source = parseResourceArn(busArn).name
+      return { kind: 'archive', name, arn, state: 'ENABLED', source, events, createdAt: iso(createdMs) }
+    }),
+    ...newestFirst(replays.all()).map((replay): ArchiveOrReplay => {
+      const { name, arn, state, archiveArn, createdMs } = replay
+      const [source, events] = [parseResourceArn(archiveArn).name, sourcePositions.ofReplay(replay)?.events ?? 0]
+      return { kind: 'replay', name, arn, state, source, events, createdAt: iso(createdMs) }
+    }),
+  ]
+}
+
 export const overview: Query<OverviewRequest, Overview> = {
   request: OverviewRequest,
-  async ask(context, { contains = '', limit = 50 }) {
+  async ask(context, { bus, contains = '', limit = 50 }) {
     const { projections } = context
+    const only = bus === undefined ? E.right(undefined) : resolveBus(projections, bus)
+    if (E.isLeft(only)) return only
+    const isWanted = ({ busId }: { busId: string }) => busId === (only.right?.id ?? busId)
+    const subscriptions = currentSubscriptions(projections).filter(isWanted)
+    const wantedBuses = allBuses(context).filter(({ id }) => isWanted({ busId: id }))
+    const logIds = new Set([...wantedBuses.map(({ id }) => id), ...subscriptions.map(({ busId }) => busId)])
     const atMs = presentMsOf(
       context,
-      allBuses(context).map(({ id }) => streams.deliveries(id)),
+      [...logIds].map((id) => streams.deliveries(id)),
     )
     const recentMs = (Math.floor(atMs / RECENT_STEP_MS) - RECENT_STEPS + 1) * RECENT_STEP_MS
     const statusOf = statusesIn(context)
     const notices = new Set<string>()
-    const healths: Overview['healths'] = {}
     const all: SubscriberRow[] = []
-    for (const subscription of currentSubscriptions(projections)) {
+    for (const subscription of subscriptions) {
       const resource = projections.directory.byId(subscription.id)
       if (!resource) continue
       const { notices: ofServer, ...status } = await statusOf(resource, subscription)
       for (const notice of ofServer) notices.add(notice)
-      healths[status.health] = (healths[status.health] ?? 0) + 1
       const total = flowOf(projections.deliveries.progressIfAny(resource.id))
       all.push({ resource, name: fullNameOf(resource), state: subscription.status, ...status, total })
       await context.pause()
     }
+    for (const rule of projections.rules.all().filter((each) => each.targets.length === 0 && isWanted(each)))
+      all.push(rowWithoutTargets(context, projections.directory.byId(rule.id)!, rule))
     all.sort(worstFirst)
+    const healths: Overview['healths'] = {}
+    for (const { health } of all) healths[health] = (healths[health] ?? 0) + 1
 
     const wanted = all.filter(({ name }) => name.toLowerCase().includes(contains.toLowerCase()))
     const subscribers: SubscriberOverview[] = []
@@ -151,27 +234,26 @@ export const overview: Query<OverviewRequest, Overview> = {
         troubles: await findTroubles(),
         arn: resource.arn,
         reference: referenceTo(projections, resource),
+        ruleReference: resource.ownerId && referenceTo(projections, ownerOf(projections, resource)),
         recent: wasBusy ? intervalsIn(context, resource, recentMs, atMs, RECENT_STEP_MS) : [],
       })
       await context.pause()
     }
-    const buses = busesOf(context, all).sort(worstFirst)
-    const totalOf = (name: keyof Flow) => sum(all, ({ total }) => total[name])
+    const buses = busesOf(context, wantedBuses, all).sort(worstFirst)
+    const archivesAndReplays = archivesAndReplaysOn(context, isWanted)
     return E.right({
       at: iso(atMs),
       notices: [...notices],
+      kinds: [...new Set(all.map(({ resource }) => identityOf(resource).kind))],
       healths,
       ...outstandingOf(all),
-      total: {
-        matched: totalOf('matched'),
-        delivered: totalOf('delivered'),
-        failedAttempts: totalOf('failedAttempts'),
-        lost: totalOf('lost'),
-      },
+      total: sumOf(all.map(({ total }) => total)),
       buses: buses.slice(0, limit),
       moreBuses: Math.max(0, buses.length - limit),
       subscribers,
       moreSubscribers: wanted.length - subscribers.length,
+      archivesAndReplays: archivesAndReplays.slice(0, limit),
+      moreArchivesAndReplays: Math.max(0, archivesAndReplays.length - limit),
     })
   },
 }

@@ -1,4 +1,5 @@
 // The one definition of a subscriber's status and of what it has outstanding, for the overview, `show` and `list`.
+import { isEnabled, type Rule } from '../../../domain/aggregates/rule/state.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import { totalOf, type RetryCounts } from '../../delivery/retries.js'
@@ -50,6 +51,9 @@ const healthUnder = ({ code, attemptsContinue }: Obstacle): Health => {
   if (attemptsContinue) return 'retrying'
   return ['stopped', 'disabled', 'replay-ended'].includes(code) ? 'paused' : 'blocked'
 }
+
+/** A rule has the health of its worst target. This is the health of one that has none. */
+export const healthWithoutTargets = (rule: Rule): Health => (isEnabled(rule) ? 'blocked' : 'paused')
 
 const retriesInWords = (retries: RetryCounts): string => {
   const count = totalOf(retries)

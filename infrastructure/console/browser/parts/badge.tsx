@@ -1,5 +1,6 @@
 import type { Verdict } from '../../../../projections/queries/explain/verdicts.js'
 import type { Health } from '../../../../projections/queries/overview/status.js'
+import { OWNERS, type OwnerKind } from '../kinds.js'
 import { sentenceCase } from '../words.js'
 
 export type Tone = 'bad' | 'warn' | 'good' | 'info' | 'quiet'
@@ -35,6 +36,21 @@ export const VerdictBadge = ({ verdict }: { verdict: Verdict }) => (
   <Badge tone={VERDICT_TONES[verdict]}>{sentenceCase(verdict)}</Badge>
 )
 
-export const HealthBadge = ({ health }: { health: Health }) => (
-  <Badge tone={HEALTH_TONES[health]}>{sentenceCase(health)}</Badge>
+/** `kind` is that of whatever has the health. */
+export const HealthBadge = ({ health, kind }: { health: Health; kind: OwnerKind }) => (
+  <Badge tone={HEALTH_TONES[health]}>{sentenceCase(health === 'paused' ? OWNERS[kind].off : health)}</Badge>
+)
+
+/** A resource that runs may still be failing, so of those that deliver only a health is ever green. */
+const STATE_TONES: Readonly<Record<string, Tone>> = {
+  ACTIVE: 'good',
+  COMPLETED: 'good',
+  RUNNING: 'quiet',
+  ENABLED: 'quiet',
+  ENABLED_WITH_ALL_CLOUDTRAIL_MANAGEMENT_EVENTS: 'quiet',
+  FAILED: 'bad',
+}
+
+export const StateBadge = ({ state }: { state: string }) => (
+  <Badge tone={STATE_TONES[state] ?? 'warn'}>{sentenceCase(state.replace(/_WITH_.*/, ''))}</Badge>
 )

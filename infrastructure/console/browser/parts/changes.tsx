@@ -52,7 +52,9 @@ export const Changes = <Change extends FieldChange>(props: {
               <DiffSide text={to} other={from} />
             </ins>
           )}
-          {change.silentReset && <p class="muted">The request replaced this field's block without mentioning it.</p>}
+          {change.silentReset && (
+            <p class="muted">The request replaced what holds this field, and did not mention it.</p>
+          )}
         </li>
       )
     })}

@@ -1,10 +1,12 @@
 import type { ComponentChildren, TargetedEvent } from 'preact'
 import { useLayoutEffect, useRef } from 'preact/hooks'
-import type { RequestOf } from '../../../queries/inspector.js'
+import type { Name } from '../../../../projections/queries/overview/names.js'
 import type { Watch } from '../../../queries/sources.js'
-import { go, linkWith, type UrlParams } from '../route.js'
+import { labelAmong, oneOf, ownerKindOf, SUBSCRIBER_KINDS, type OwnerKind } from '../kinds.js'
+import { go, goInPlace, linkWith, type UrlParams } from '../route.js'
 import { ask, askAll } from '../server/api.js'
 import { useLoaded } from '../server/use-query.js'
+import { capitalized } from '../words.js'
 
 export const valuesIn = (form: HTMLFormElement): Record<string, string> =>
   Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, typeof value === 'string' ? value : '']))
@@ -90,25 +92,71 @@ export const Choice = ({ label, value = '', options, none, isDisabled, onChoose 
   </label>
 )
 
-export const ResourceChoice = ({ among, ...choice }: Omit<ChoiceProps, 'options'> & { among: RequestOf<'names'> }) => {
-  const given = choice.value
-  const { answer } = useLoaded([among, given], async ({ signal }: Watch) => {
-    const names = await askAll('names', among, { signal })
-    const isListed = !given || names.some(({ reference, arn }) => given === reference || given === arn)
+/** The most that `names` gives. */
+export const NAMES_MAX = 10_000
+
+/** A rule stands for its only target, so targets are listed only where there are several to tell apart. */
+const worthListing = (names: readonly Name[], chosen: Name | undefined): Name[] => {
+  const targetCounts = new Map<string, number>()
+  for (const { kind, arn } of names) if (kind === 'rule-target') targetCounts.set(arn, (targetCounts.get(arn) ?? 0) + 1)
+  return names
+    .filter((each) => each === chosen || each.kind !== 'rule-target' || targetCounts.get(each.arn)! > 1)
+    .sort((a, b) => Number(!!a.deletedAt) - Number(!!b.deletedAt) || (a.name < b.name ? -1 : 1))
+}
+
+interface SubscriberChoiceProps extends Omit<ChoiceProps, 'options' | 'label'> {
+  /** Lists only those of this bus. */
+  readonly bus?: string
+  /** The kinds that the label names while there is nothing to list. */
+  readonly likelyKinds?: readonly OwnerKind[]
+}
+
+/** Chooses a subscriber, a rule, a rule's target or a pipe. */
+export const SubscriberChoice = ({ bus, likelyKinds = [], ...choice }: SubscriberChoiceProps) => {
+  const { value: given, isDisabled } = choice
+  const { answer } = useLoaded([bus, given, isDisabled], async ({ signal }: Watch) => {
+    const names = isDisabled
+      ? []
+      : await askAll('names', { bus, kinds: SUBSCRIBER_KINDS, limit: NAMES_MAX }, { signal })
+    const isListed =
+      !given || names.some(({ reference, permanentName }) => given === reference || given === permanentName)
     // A link may have a short name, which only the server can resolve.
     const resolved = isListed
       ? undefined
-      : await ask('arns', { subscriber: given, bus: among.bus }, { signal }).catch(() => undefined)
-    return { names, given, arn: resolved?.subscriber }
+      : await ask('arns', { subscriber: given, bus }, { signal }).catch(() => undefined)
+    return { names, given, permanentName: resolved?.subscriber }
   })
   const names = answer?.names ?? []
-  const options = names.map(
-    ({ reference, deletedAt }) => [reference, reference + (deletedAt ? ' (deleted)' : '')] as const,
+  // The options are references, but a copied link has a permanent name.
+  const wanted = (answer?.given === given && answer?.permanentName) || given
+  const chosen = names.find(({ reference, permanentName }) => wanted === reference || wanted === permanentName)
+  const labelOf = labelAmong(names)
+  return (
+    <Choice
+      {...choice}
+      label={capitalized(oneOf(names.length > 0 ? names.map(({ kind }) => ownerKindOf(kind)) : likelyKinds))}
+      value={chosen?.reference ?? given}
+      options={worthListing(names, chosen).map(({ reference }) => [reference, labelOf(reference)])}
+    />
   )
-  // The options are references, but a copied link has an ARN.
-  const chosenArn = (answer?.given === given && answer?.arn) || given
-  const value = names.find(({ arn }) => arn === chosenArn)?.reference ?? given
-  return <Choice {...choice} value={value} options={options} />
+}
+
+/** Narrows a list as someone types. It keeps its text in the URL's `contains`. */
+export const NameFilter = ({ what, contains = '' }: { what: string; contains?: string }) => {
+  const input = useRef<HTMLInputElement>(null)
+  // The field follows the URL, except while someone types, when the URL follows the field.
+  useLayoutEffect(() => {
+    if (document.activeElement !== input.current) input.current!.value = contains
+  }, [contains])
+  return (
+    <input
+      ref={input}
+      type="search"
+      aria-label={`Filter ${what} by name`}
+      placeholder="Filter by name"
+      onInput={(event) => goInPlace(linkWith({ contains: event.currentTarget.value }))}
+    />
+  )
 }
 
 /** Scrolls to the top after the navigation, so that this page's position is first saved for Back. */

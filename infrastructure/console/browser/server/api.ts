@@ -3,13 +3,14 @@
 import { cbor } from '@smithy/core/cbor'
 import type { UpdateSubscriberRequest } from '../../../../domain/aggregates/subscriber/requests.js'
 import type { Refusal, RefusalCode } from '../../../../domain/event-sourcing/refusal.js'
+import type { Shown } from '../../../../projections/queries/history/show.js'
 import { ASKED_AT, QUERY_CONTENT, type QueryError, type QueryProgress } from '../../../api/query-lines.js'
 import type { AnswerOf, RequestOf } from '../../../queries/inspector.js'
 import { pathOf } from '../../../queries/paths.js'
 import type { QueryName } from '../../../queries/registry.js'
 import type { Watch } from '../../../queries/sources.js'
 import { fromServer } from './connection.js'
-import { post } from './session.js'
+import { post, type Post } from './session.js'
 
 let lastMs = 0
 
@@ -86,19 +87,44 @@ export const ask = async <Name extends QueryName>(name: Name, request: RequestOf
   return answer
 }
 
-/** Calls UpdateSubscriber as an SDK does, so it is authorized and recorded alike. Resolves with the request id. */
-export const updateSubscriber = async (request: UpdateSubscriberRequest): Promise<string> => {
-  const [, , , region, account] = request.SubscriberArn.split(':')
-  const response = await post({
+interface Call extends Omit<Post, 'region' | 'account'> {
+  /** The resource to change, which gives the call its region and its account. */
+  readonly arn: string
+}
+
+/** How to read a refusal's message, by the content type of each API's responses. */
+const MESSAGE_READERS: Readonly<Partial<Record<string, (response: Response) => Promise<string>>>> = {
+  'application/cbor': async (response) =>
+    (cbor.deserialize(new Uint8Array(await response.arrayBuffer())) as { Message: string }).Message,
+  'application/x-amz-json-1.1': async (response) => ((await response.json()) as { message: string }).message,
+  'application/json': async (response) => ((await response.json()) as { message: string }).message,
+}
+
+/** Calls an AWS operation as an SDK does, so it is authorized and recorded alike. Resolves with the request id. */
+const call = async ({ arn, ...request }: Call): Promise<string> => {
+  const [, , service, region, account] = arn.split(':')
+  const response = await post({ ...request, service, region, account })
+  const readMessage = MESSAGE_READERS[response.headers.get('content-type') ?? '']
+  if (!readMessage) throw new Error(`The server does not answer as ledgerbus does (HTTP status ${response.status}).`)
+  if (response.ok) return response.headers.get('x-amzn-requestid') ?? ''
+  throw new Refused(await fromServer(readMessage(response)))
+}
+
+export const updateSubscriber = (request: UpdateSubscriberRequest): Promise<string> =>
+  call({
+    arn: request.SubscriberArn,
     path: '/service/AWSEventsV2/operation/UpdateSubscriber',
     headers: { 'content-type': 'application/cbor', 'smithy-protocol': 'rpc-v2-cbor' },
     body: new Uint8Array(cbor.serialize(request)),
-    region,
-    account,
   })
-  if (response.headers.get('content-type') !== 'application/cbor')
-    throw new Error(`The server does not answer as ledgerbus does (HTTP status ${response.status}).`)
-  if (response.ok) return response.headers.get('x-amzn-requestid') ?? ''
-  const { Message } = cbor.deserialize(new Uint8Array(await fromServer(response.arrayBuffer()))) as { Message: string }
-  throw new Refused(Message)
-}
+
+export const switchRule = (operation: 'EnableRule' | 'DisableRule', { arn, resource }: Shown): Promise<string> =>
+  call({
+    arn,
+    path: '/',
+    headers: { 'content-type': 'application/x-amz-json-1.1', 'x-amz-target': `AWSEvents.${operation}` },
+    body: JSON.stringify({ Name: resource.Name, EventBusName: resource.EventBusName }),
+  })
+
+export const switchPipe = (action: 'start' | 'stop', { arn, name }: Shown): Promise<string> =>
+  call({ arn, path: `/v1/pipes/${name}/${action}`, headers: {}, body: '' })

@@ -20,11 +20,13 @@ let permission: Permission = MODE === 'read-only' ? 'read' : 'write'
 
 export const mayWrite = (): boolean => permission === 'write'
 
-interface Post {
+export interface Post {
   readonly path: string
   readonly query?: Record<string, string>
   readonly headers: Record<string, string>
   readonly body: string | Uint8Array<ArrayBuffer>
+  /** The AWS service that the request is signed for. */
+  readonly service?: string
   /** Queries cover every region, so any region will do for them. */
   readonly region?: string
   /** The account that owns the resource. Without access keys the page shows every account, and acts as this one. */
@@ -37,13 +39,14 @@ export const post = async ({
   query,
   headers,
   body,
+  service = 'events',
   region = 'us-east-1',
   account,
   signal,
 }: Post): Promise<Response> => {
   const credentials = MODE === 'open' && account ? { ...key, accessKeyId: `${key.accessKeyId}@${account}` } : key
   // The hash is computed in JavaScript, because a page served over plain HTTP has no WebCrypto except on loopback.
-  const signer = new SignatureV4({ credentials, region, service: 'events', sha256: Sha256Js })
+  const signer = new SignatureV4({ credentials, region, service, sha256: Sha256Js })
   const { protocol, hostname, host } = location
   const request = { method: 'POST', protocol, hostname, path, query, headers: { ...headers, host }, body }
   const signed = await signer.sign(request)

@@ -1,37 +1,49 @@
 import { useState } from 'preact/hooks'
 import { callerName } from '../../../../../projections/queries/context/callers.js'
-import type { ExplainedEvent, Explanation } from '../../../../../projections/queries/explain/answer.js'
+import type {
+  ExplainedEvent,
+  Explanation,
+  SubscriberOutcome,
+} from '../../../../../projections/queries/explain/answer.js'
+import type { Watch } from '../../../../queries/sources.js'
+import { isBus, labelOf, ownerKindOf } from '../../kinds.js'
 import { VerdictBadge } from '../../parts/badge.js'
-import { Code, Payload } from '../../parts/code.js'
+import { Code, Payload, Text } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
+import { NameFilter } from '../../parts/fields.js'
 import { QueryResult, DamageNotices, Empty, Notes } from '../../parts/notices.js'
 import { Card, Facts, Heading, Time } from '../../parts/layout.js'
 import { linkTo, linkWith, type UrlParams } from '../../route.js'
-import { Refused } from '../../server/api.js'
-import { useQuery } from '../../server/use-query.js'
-import { counted, escapeLines } from '../../words.js'
+import { ask, Refused } from '../../server/api.js'
+import { useLoaded, useQuery, useQueryRows } from '../../server/use-query.js'
+import { capitalized, counted, escapeLines, number } from '../../words.js'
 import { Results } from '../events/results.js'
 import { useBuses } from '../events/search.js'
-import { Journey } from './journey.js'
+import { Journey, outcomeName } from './journey.js'
 
 const LISTED_AT_ONCE = 30
 
 const EventCard = ({ event }: { event: ExplainedEvent }) => {
-  const { data, metadata, systemMetadata, busArn, bus, time, caller, sequenceNumber, forwarded } = event
+  const { data, metadata, systemMetadata, busArn, bus, time, caller, sequenceNumber, forwarded, replayed } = event
+  // Only a subscriber can test or be sent an event's metadata.
+  const hasMetadata = event.busKind === 'bus'
   return (
     <Card
-      title="The event, as filters see it"
+      title={`The event, as ${event.busKind === 'classic-bus' ? 'rules' : 'filters'} see it`}
       tools={<Copy label="Copy data" text={() => ('text' in data ? data.text : data.base64)} />}
     >
       <div class="columns padded">
         <div class="stack">
-          <h3>Data</h3>
+          {hasMetadata && <h3>Data</h3>}
           <Payload payload={data} />
         </div>
         <div class="stack">
           <Facts
             facts={{
-              Bus: <a href={linkTo('events', { bus: busArn })}>{bus}</a>,
+              'Sent to': event.missingBus && <Text text={`${event.missingBus}, which did not exist`} />,
+              [event.missingBus ? 'Recorded on' : isBus(event.busKind) ? 'Bus' : capitalized(labelOf(event.busKind))]: (
+                <a href={linkTo('events', { bus: busArn })}>{bus}</a>
+              ),
               Published: <Time time={time} />,
               By: caller && `${callerName(caller)}, of account ${caller.account}`,
               'Forwarded from': forwarded && (
@@ -39,6 +51,10 @@ const EventCard = ({ event }: { event: ExplainedEvent }) => {
                   {forwarded.eventId}
                 </a>
               ),
+              'Replayed by': replayed && (
+                <a href={linkTo('resource', { name: replayed.replay, kind: 'replay' })}>{replayed.replay}</a>
+              ),
+              Original: replayed && <a href={linkTo('event', { id: replayed.eventId })}>{replayed.eventId}</a>,
               'Sequence number': <code>{sequenceNumber}</code>,
             }}
           />
@@ -48,61 +64,117 @@ const EventCard = ({ event }: { event: ExplainedEvent }) => {
               <Code text={JSON.stringify(metadata)} />
             </>
           )}
-          <h3>System metadata</h3>
-          <Code text={JSON.stringify(systemMetadata)} />
+          {hasMetadata && [<h3>System metadata</h3>, <Code text={JSON.stringify(systemMetadata)} />]}
         </div>
       </div>
     </Card>
   )
 }
 
-const Explained = ({ explanation, subscriber }: { explanation: Explanation; subscriber?: string }) => {
-  const { summary, notes, event, subscribers } = explanation
+interface OutcomesProps {
+  readonly outcomes: readonly SubscriberOutcome[]
+  readonly chosen: SubscriberOutcome
+  readonly contains?: string
+}
+
+const Outcomes = ({ outcomes, chosen, contains = '' }: OutcomesProps) => {
   const [listed, setListed] = useState(LISTED_AT_ONCE)
-  const named = subscribers.find(({ reference, arn, name }) => [reference, arn, name].includes(subscriber ?? ''))
+  const { kind } = chosen
+  const wanted = outcomes.filter((outcome) => outcomeName(outcome).toLowerCase().includes(contains.toLowerCase()))
+  return (
+    <Card
+      title={counted(new Set(outcomes.map(({ arn }) => arn)).size, kind)}
+      tools={(outcomes.length > LISTED_AT_ONCE || contains) && <NameFilter what={`${kind}s`} contains={contains} />}
+    >
+      <nav class="fates" aria-label={capitalized(`${kind}s`)}>
+        {wanted.slice(0, listed).map((outcome) => (
+          <a
+            key={outcome.reference}
+            class="entry"
+            href={linkWith({ subscriber: outcome.reference })}
+            aria-current={outcome === chosen}
+          >
+            <span>{outcomeName(outcome)}</span>
+            <VerdictBadge verdict={outcome.verdict} />
+          </a>
+        ))}
+        {wanted.length === 0 && <Empty title={`No ${kind} has that in its name`} />}
+        {wanted.length > listed && (
+          <button type="button" class="more" onClick={() => setListed(listed * 10)}>
+            … {number(wanted.length - listed)} more
+          </button>
+        )}
+      </nav>
+    </Card>
+  )
+}
+
+/** Finds the outcome that the URL asks for. Only the server can resolve a short name, a rule's name or an id. */
+const useNamed = ({ event, subscribers }: Explanation, given: string | undefined) => {
+  const listed = subscribers.find(({ reference }) => reference === given)
+  const { answer, isLoading } = useLoaded([event.id, given, !listed], async ({ signal }: Watch) =>
+    listed || !given ? [] : (await ask('explain', { event: event.id, subscriber: given }, { signal })).subscribers,
+  )
+  const [resolved] = (!isLoading && answer) || []
+  const named = listed ?? subscribers.find(({ reference }) => reference === resolved?.reference)
+  return { named, isUnknown: given !== undefined && !named && !isLoading, whyNot: resolved?.reason }
+}
+
+const Explained = ({
+  explanation,
+  query: { subscriber, contains },
+}: {
+  explanation: Explanation
+  query: UrlParams
+}) => {
+  const { summary, notes, event, subscribers } = explanation
+  const { named, isUnknown, whyNot = '' } = useNamed(explanation, subscriber)
   // The order follows the verdicts, and the page must not turn to another subscriber when one changes.
-  const [firstArn] = useState(subscribers[0]?.arn)
-  const chosen = named ?? subscribers.find(({ arn }) => arn === firstArn) ?? subscribers[0]
+  const [first] = useState(subscribers[0]?.reference)
+  const chosen = named ?? subscribers.find(({ reference }) => reference === first) ?? subscribers[0]
+  const kind = ownerKindOf(event.busKind)
+  const unknown = `This event has no journey to ${subscriber} on ${event.bus}. ${whyNot}`
   return (
     <>
-      <Heading above="Event" title={event.id} below={summary.replace(`Event ${event.id}`, 'It')} />
+      <Heading above="Event" title={event.id} below={escapeLines(summary.replace(`Event ${event.id}`, 'It'))} />
       <DamageNotices damage={explanation.damage} />
-      <Notes notes={subscriber && !named ? [...notes, `${subscriber} is not a subscriber of ${event.bus}.`] : notes} />
+      <Notes notes={isUnknown ? [...notes, unknown] : notes} />
       {chosen ? (
         <div class={subscribers.length > 1 ? 'columns list-first' : ''}>
-          {subscribers.length > 1 && (
-            <Card title={counted(subscribers.length, 'subscriber')}>
-              <nav class="fates" aria-label="Subscribers">
-                {subscribers.slice(0, listed).map((outcome) => (
-                  <a
-                    key={outcome.arn}
-                    class="entry"
-                    href={linkWith({ subscriber: outcome.reference })}
-                    aria-current={outcome === chosen}
-                  >
-                    <span>{outcome.name}</span>
-                    <VerdictBadge verdict={outcome.verdict} />
-                  </a>
-                ))}
-                {subscribers.length > listed && (
-                  <button type="button" class="more" onClick={() => setListed(listed * 10)}>
-                    … {counted(subscribers.length - listed, 'more subscriber')}
-                  </button>
-                )}
-              </nav>
-            </Card>
-          )}
-          <Journey key={chosen.arn} outcome={chosen} explanation={explanation} />
+          {subscribers.length > 1 && <Outcomes outcomes={subscribers} chosen={chosen} contains={contains} />}
+          <Journey key={chosen.reference} outcome={chosen} explanation={explanation} />
         </div>
       ) : (
         <div class="card">
-          <Empty title="It had no subscriber to go to" />
+          <Empty title={`It had no ${kind} to go to`} />
         </div>
       )}
       <EventCard event={event} />
     </>
   )
 }
+
+/** Shows an event that only an archive still holds. Its journeys aged out with the bus's copy. */
+const Archived = ({ id, archive, archivedAt }: { id: string; archive: string; archivedAt?: string }) => (
+  <>
+    <Heading above="Archived event" title={escapeLines(id)} below="Its bus no longer keeps it, or what became of it." />
+    <QueryResult asked={useQueryRows('events', { bus: archive, contains: id, since: archivedAt, until: archivedAt })}>
+      {(rows) => {
+        const event = rows.flatMap((row) => ('eventId' in row ? row : [])).find(({ eventId }) => eventId === id)
+        return (
+          <Card
+            title="The event"
+            tools={<a href={linkTo('resource', { name: archive, kind: 'archive' })}>Its archive</a>}
+          >
+            <div class="padded">
+              {event ? <Payload payload={event.data} /> : <Empty title="The archive no longer keeps it either" />}
+            </div>
+          </Card>
+        )
+      }}
+    </QueryResult>
+  </>
+)
 
 /** An order's own id may well look like an event's, so an id that no event has is searched for as text. */
 const TextSearchFallback = ({ text, whyNot }: { text: string; whyNot: string }) => {
@@ -117,14 +189,17 @@ const TextSearchFallback = ({ text, whyNot }: { text: string; whyNot: string }) 
   )
 }
 
-export const EventView = ({ query: { id = '', subscriber } }: { query: UrlParams }) => {
+export const EventView = ({ query }: { query: UrlParams }) => {
+  const { id = '', archive, archivedAt } = query
   const asked = useQuery('explain', { event: id }, { isLive: true })
   const { answer, error } = asked
   if (!answer && error instanceof Refused && error.code === 'ResourceNotFound')
-    return <TextSearchFallback text={id} whyNot={error.message} />
+    return archive ? (
+      <Archived {...{ id, archive, archivedAt }} />
+    ) : (
+      <TextSearchFallback text={id} whyNot={error.message} />
+    )
   return (
-    <QueryResult asked={asked}>
-      {(explanation) => <Explained explanation={explanation} subscriber={subscriber} />}
-    </QueryResult>
+    <QueryResult asked={asked}>{(explanation) => <Explained explanation={explanation} query={query} />}</QueryResult>
   )
 }

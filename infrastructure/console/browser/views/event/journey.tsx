@@ -1,4 +1,4 @@
-// What became of an event for one subscriber, step by step.
+// What became of an event for one subscriber, target or pipe, step by step.
 import { useState } from 'preact/hooks'
 import { unverifiedAmong, unverifiedInWords } from '../../../../../projections/queries/context/callers.js'
 import type { Explanation, SubscriberOutcome, Step } from '../../../../../projections/queries/explain/answer.js'
@@ -84,24 +84,38 @@ const StepItem = ({ step, explanation: { event, bodies }, isLastAttempt }: StepP
   )
 }
 
+export const outcomeName = ({ name, targetId }: SubscriberOutcome): string =>
+  targetId === undefined ? name : `${name}/${targetId}`
+
 export const Journey = ({ outcome, explanation }: { outcome: SubscriberOutcome; explanation: Explanation }) => {
-  const { name, arn, reference, verdict, reason, miss, waits = [], timeline } = outcome
+  const { kind, targetId, reference, verdict, reason, miss, waits = [], timeline } = outcome
   const { event } = explanation
   const lastAttempt = timeline.findLast(({ type }) => type === 'attempt')
   const unverified = unverifiedInWords(unverifiedAmong(timeline.map(({ caller }) => caller)))
   const tools = (
     <>
-      <a class="button" href={linkTo('resource', { name: reference, kind: 'subscriber', at: event.time })}>
+      <a
+        class="button"
+        href={linkTo('resource', {
+          name: reference,
+          kind: targetId === undefined ? kind : 'rule-target',
+          at: event.time,
+        })}
+      >
         Configuration then
       </a>
       <a class="button" href={linkTo('what-if', { subscriber: reference })}>
         What-if
       </a>
-      <RedriveButton request={{ subscriber: arn, ids: [event.id] }} isOffered={outcome.redrivableUntil !== undefined} />
+      <RedriveButton
+        request={{ subscriber: reference, ids: [event.id] }}
+        kind={kind}
+        isOffered={outcome.redrivableUntil !== undefined}
+      />
     </>
   )
   return (
-    <Card title={`Journey to ${name}`} tools={tools}>
+    <Card title={`Journey to ${outcomeName(outcome)}`} tools={tools}>
       <div class="stack padded">
         <p class="reason">
           <VerdictBadge verdict={verdict} /> <Text text={reason} />

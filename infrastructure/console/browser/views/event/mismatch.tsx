@@ -10,8 +10,13 @@ const scopeOf = (event: ExplainedEvent, { scope }: FailedFilter): ShownPayload =
     ? event.data
     : { text: JSON.stringify(scope === 'METADATA' ? event.metadata : event.systemMetadata) ?? '' }
 
+/** Only a Custom Event Bus has filters for several parts of an event. */
+const headingsOf = ({ busKind }: ExplainedEvent, { scope }: FailedFilter) =>
+  busKind === 'bus' ? [`${scope} pattern`, `The event's ${scope}`] : ['The pattern', 'The event']
+
 const Comparison = ({ filter, event }: { filter: FailedFilter; event: ExplainedEvent }) => {
-  const { scope, pattern, conditions } = filter
+  const { pattern, conditions } = filter
+  const [ofPattern, ofEvent] = headingsOf(event, filter)
   const marks = conditions.map(({ path, matchers, found }) => ({
     path: path.join('.'),
     json: `[${matchers.join()}]`,
@@ -19,12 +24,12 @@ const Comparison = ({ filter, event }: { filter: FailedFilter; event: ExplainedE
   }))
   return (
     <div class="columns">
-      <section class="stack" aria-label={`${scope} pattern`}>
-        <h3>{scope} pattern</h3>
+      <section class="stack" aria-label={ofPattern}>
+        <h3>{ofPattern}</h3>
         <Code text={pattern} marks={marks} />
       </section>
-      <section class="stack" aria-label={`The event's ${scope}`}>
-        <h3>The event's {scope}</h3>
+      <section class="stack" aria-label={ofEvent}>
+        <h3>{ofEvent}</h3>
         <Payload
           payload={scopeOf(event, filter)}
           marks={marks.map(({ path }) => ({ path }))}

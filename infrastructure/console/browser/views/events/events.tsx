@@ -1,11 +1,12 @@
 import type { Name } from '../../../../../projections/queries/overview/names.js'
+import { isBus, labelAmong, oneOf, ownerKindOf } from '../../kinds.js'
 import { VERDICT_TONES } from '../../parts/badge.js'
-import { Choice, Field, PeriodFields, QueryForm, ResourceChoice, typedIn } from '../../parts/fields.js'
+import { Choice, Field, PeriodFields, QueryForm, SubscriberChoice, typedIn } from '../../parts/fields.js'
 import { Heading, Live } from '../../parts/layout.js'
 import { QueryResult, Empty } from '../../parts/notices.js'
 import { go, linkWith, type UrlParams } from '../../route.js'
 import { sentenceCase } from '../../words.js'
-import { labelAmong, Results } from './results.js'
+import { Results } from './results.js'
 import { useBuses } from './search.js'
 
 const SEARCH_FORM = 'event-search'
@@ -13,41 +14,51 @@ const SEARCH_FORM = 'event-search'
 const Search = ({ buses, query }: { buses: readonly Name[]; query: UrlParams }) => {
   // Someone with an order number may not know its bus, so with none given it is all of them.
   const given = query.bus ?? (buses.length === 1 || query.subscriber ? buses[0]?.reference : undefined)
-  const bus = buses.find(({ arn }) => arn === given)?.reference ?? given
+  const named =
+    buses.find(({ reference }) => reference === given) ??
+    buses.findLast(({ arn, permanentName }) => [arn, permanentName].includes(given ?? ''))
+  const bus = named?.reference ?? given
   if (bus === undefined && buses.length === 0)
     return (
       <div class="card">
         <Empty title="There is no bus to search" />
       </div>
     )
+  const kinds = (named ? [named] : buses).filter(({ kind }) => kind !== 'archive').map(({ kind }) => ownerKindOf(kind))
+  // An archive only keeps events, so none has a verdict there.
+  const hasVerdicts = named?.kind !== 'archive'
   const labelOf = labelAmong(buses)
   const choose = (changes: UrlParams) => go(linkWith({ bus, before: '', ...changes }))
   return (
     <>
       <QueryForm id={SEARCH_FORM} implies={{ before: '' }}>
         <Choice
-          label="Bus"
+          label={buses.every(({ kind }) => isBus(kind)) ? 'Bus' : 'Search in'}
           value={bus}
           options={buses.map(({ reference }) => [reference, labelOf(reference)])}
-          none={buses.length > 1 ? 'All buses' : undefined}
+          none={buses.length > 1 ? (buses.every(({ kind }) => isBus(kind)) ? 'All buses' : 'Everything') : undefined}
           onChoose={(chosen, typed) => choose({ ...typed, bus: chosen, subscriber: '', verdict: '' })}
         />
-        <ResourceChoice
-          label="Subscriber"
-          among={bus === undefined ? { limit: 0 } : { bus }}
-          value={query.subscriber}
-          none={bus === undefined ? 'Needs a bus' : 'None'}
-          isDisabled={bus === undefined}
-          onChoose={(subscriber, typed) => choose({ ...typed, subscriber, verdict: subscriber && query.verdict })}
-        />
-        <Choice
-          label="Verdict"
-          value={query.verdict}
-          options={Object.keys(VERDICT_TONES).map((verdict) => [verdict, sentenceCase(verdict)])}
-          none={query.subscriber ? 'Any' : 'Needs a subscriber'}
-          isDisabled={!query.subscriber}
-          onChoose={(verdict, typed) => choose({ ...typed, verdict })}
-        />
+        {hasVerdicts && (
+          <>
+            <SubscriberChoice
+              bus={bus}
+              likelyKinds={kinds}
+              value={query.subscriber}
+              none={bus === undefined ? 'Needs a bus' : 'None'}
+              isDisabled={bus === undefined}
+              onChoose={(subscriber, typed) => choose({ ...typed, subscriber, verdict: subscriber && query.verdict })}
+            />
+            <Choice
+              label="Verdict"
+              value={query.verdict}
+              options={Object.keys(VERDICT_TONES).map((verdict) => [verdict, sentenceCase(verdict)])}
+              none={query.subscriber ? 'Any' : `Needs a ${oneOf(kinds)}`}
+              isDisabled={!query.subscriber}
+              onChoose={(verdict, typed) => choose({ ...typed, verdict })}
+            />
+          </>
+        )}
         <PeriodFields query={query} />
         <hr />
         <Field label="Contains" name="contains" value={query.contains} placeholder="Text, such as an order number" />
@@ -55,7 +66,9 @@ const Search = ({ buses, query }: { buses: readonly Name[]; query: UrlParams }) 
           label="Pattern"
           name="where"
           value={query.where}
-          placeholder='{"total": [{"numeric": [">", 100]}]}'
+          placeholder={
+            named && named.kind !== 'bus' ? '{"detail": {"status": ["paid"]}}' : '{"total": [{"numeric": [">", 100]}]}'
+          }
           isWide
         />
         <button class="primary">Search</button>

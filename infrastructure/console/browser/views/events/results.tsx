@@ -3,7 +3,8 @@ import type { Verdict } from '../../../../../projections/queries/explain/verdict
 import { kindOf } from '../../../../../projections/queries/search/preview.js'
 import type { Name } from '../../../../../projections/queries/overview/names.js'
 import type { ListedEvent } from '../../../../../projections/queries/overview/newest-events.js'
-import { VerdictBadge } from '../../parts/badge.js'
+import { isBus, labelAmong } from '../../kinds.js'
+import { Badge, VerdictBadge } from '../../parts/badge.js'
 import { Preview } from '../../parts/code.js'
 import { QueryResult, DamageBadge, DamageNotices, Empty } from '../../parts/notices.js'
 import { Pager } from '../../parts/fields.js'
@@ -22,17 +23,24 @@ const newestOf = (searched: readonly Found[]): Row[] => {
 
 interface TableProps {
   readonly rows: readonly Row[]
+  readonly buses: readonly Name[]
   readonly subscriber?: string
   /** Given if the rows are of several buses. */
   readonly labelOf?: (bus: string) => string
 }
 
-const Table = ({ rows, subscriber, labelOf }: TableProps) => (
+const hasOnlyBuses = (buses: readonly Name[]): boolean => buses.every(({ kind }) => isBus(kind))
+
+/** An archive may be the last to hold an event, so the link says where in it the event is. */
+const inArchive = (buses: readonly Name[], bus: string, time: string): UrlParams =>
+  buses.some(({ kind, reference }) => kind === 'archive' && reference === bus) ? { archive: bus, archivedAt: time } : {}
+
+const Table = ({ rows, buses, subscriber, labelOf }: TableProps) => (
   <table>
     <thead>
       <tr>
         <th class="when">Published</th>
-        {labelOf && <th class="when">Bus</th>}
+        {labelOf && <th class="when">{hasOnlyBuses(buses) ? 'Bus' : 'In'}</th>}
         {subscriber && <th class="status">Verdict</th>}
         <th>Data</th>
         <th class="count">Bytes</th>
@@ -40,10 +48,10 @@ const Table = ({ rows, subscriber, labelOf }: TableProps) => (
       </tr>
     </thead>
     <tbody>
-      {rows.map(({ eventId, bus, time, verdict, preview, bytes, damage, source, detailType }) => (
+      {rows.map(({ eventId, bus, time, verdict, preview, bytes, damage, source, detailType, missingBus }) => (
         <tr key={bus + eventId}>
           <td>
-            <a class="entry" href={linkTo('event', { id: eventId, subscriber })}>
+            <a class="entry" href={linkTo('event', { id: eventId, subscriber, ...inArchive(buses, bus, time) })}>
               <Time time={time} />
             </a>
           </td>
@@ -53,6 +61,7 @@ const Table = ({ rows, subscriber, labelOf }: TableProps) => (
             {(damage ?? source ?? detailType) && (
               <div class="row kind">
                 <DamageBadge damage={damage} />
+                {missingBus !== undefined && <Badge tone="warn">No such bus</Badge>}
                 <Preview text={kindOf({ source, detailType })} />
               </div>
             )}
@@ -89,14 +98,21 @@ const restOf = ({ bus, events, page }: Found, rows: readonly Row[]): { bus: stri
 }
 
 /** The footer of a search of several buses. A cursor belongs to one bus, so each has its own link to more. */
-const SeveralBuses = ({ searched, rows, labelOf, query }: Required<Omit<TableProps, 'subscriber'>> & Searched) => {
+const SeveralBuses = ({
+  searched,
+  rows,
+  buses,
+  labelOf,
+  query,
+}: Required<Omit<TableProps, 'subscriber'>> & Searched) => {
   const withMore = searched.flatMap((found) => restOf(found, rows) ?? [])
   const events = searched.reduce((sum, { page }) => sum + (page?.events ?? 0), 0)
-  const buses = searched.length === 1 ? '1 bus' : `${number(searched.length)} buses`
+  const { length } = searched
+  const places = hasOnlyBuses(buses) ? `${number(length)} ${length === 1 ? 'bus' : 'buses'}` : counted(length, 'place')
   const summary =
     withMore.length > 0
-      ? `Showing the newest ${rows.length} found on ${buses}.`
-      : `Found ${rows.length || 'none'} among ${counted(events, 'event')} of ${buses}.`
+      ? `Showing the newest ${rows.length} found on ${places}.`
+      : `Found ${rows.length || 'none'} among ${counted(events, 'event')} of ${places}.`
   return (
     <footer>
       <div role="status">
@@ -119,7 +135,7 @@ interface Searched {
   readonly query: UrlParams
 }
 
-const Nothing = ({ place, query }: { place: string; query: UrlParams }) => {
+const Nothing = ({ place, isPublishedTo, query }: { place: string; isPublishedTo: boolean; query: UrlParams }) => {
   const { bus, subscriber, contains, where, since, until, verdict, live, before } = query
   if (before !== undefined && bus !== undefined) return <Empty title="No older events" />
   if (live) return <Empty title="Waiting for events">They appear here as they are published.</Empty>
@@ -134,27 +150,9 @@ const Nothing = ({ place, query }: { place: string; query: UrlParams }) => {
     </Empty>
   ) : (
     <Empty title="No retained events">
-      Publish some with <code>ledgerbus publish BUS FILE</code>
+      {isPublishedTo && ['Publish some with ', <code>ledgerbus publish BUS FILE</code>]}
     </Empty>
   )
-}
-
-/** Returns a function that labels a bus. Buses that share a name are referred to by ARNs, which are too long. */
-export const labelAmong = (buses: readonly Name[]) => {
-  const accounts = new Set(buses.map(({ arn }) => arn.split(':')[4]))
-  const labels = new Map(
-    buses.map(({ name, arn, reference, imported, deletedAt }) => {
-      const place =
-        reference === arn &&
-        arn
-          .split(':')
-          .slice(3, accounts.size > 1 ? 5 : 4)
-          .join(', ')
-      const marks = [place, imported && 'imported', deletedAt && `deleted ${deletedAt}`].filter(Boolean)
-      return [reference, marks.length > 0 ? `${name} (${marks.join(', ')})` : name]
-    }),
-  )
-  return (bus: string) => labels.get(bus) ?? bus
 }
 
 interface ResultsProps {
@@ -184,13 +182,24 @@ export const Results = ({ bus, buses, query, ifNone }: ResultsProps) => {
             <DamageNotices damage={searched.flatMap(({ page }) => page?.damage ?? [])} />
             <section class="card" aria-label="Events found">
               {rows.length > 0 ? (
-                <Table rows={rows} subscriber={subscriber} labelOf={bus === undefined ? labelOf : undefined} />
+                <Table
+                  rows={rows}
+                  buses={buses}
+                  subscriber={subscriber}
+                  labelOf={bus === undefined ? labelOf : undefined}
+                />
               ) : (
-                (ifNone ?? <Nothing place={bus === undefined ? 'any bus' : labelOf(bus)} query={{ ...query, bus }} />)
+                (ifNone ?? (
+                  <Nothing
+                    isPublishedTo={hasOnlyBuses(buses.filter(({ reference }) => reference === bus))}
+                    place={bus === undefined ? 'any bus' : labelOf(bus)}
+                    query={{ ...query, bus }}
+                  />
+                ))
               )}
               {bus === undefined
                 ? searched.length === buses.length &&
-                  searched.at(-1)?.page && <SeveralBuses {...{ searched, rows, labelOf, query }} />
+                  searched.at(-1)?.page && <SeveralBuses {...{ searched, rows, buses, labelOf, query }} />
                 : searched[0] && <OneBus found={searched[0]} query={query} />}
             </section>
           </>

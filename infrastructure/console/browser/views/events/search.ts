@@ -3,15 +3,15 @@ import type {
   NewestEventsRequest,
   PageEnd,
 } from '../../../../../projections/queries/overview/newest-events.js'
+import { kindsWith } from '../../../../../projections/resources/kinds.js'
+import { NAMES_MAX } from '../../parts/fields.js'
 import { rowsOf } from '../../server/api.js'
 import { useLoaded, useQueryRows, type LoadContext } from '../../server/use-query.js'
 
 export const PAGE_EVENTS = 50
 
-/** The most that `names` gives. */
-const BUSES_MAX = 10_000
-
-export const useBuses = () => useQueryRows('names', { kinds: ['bus'], limit: BUSES_MAX })
+/** Lists all that can be searched. Here an archive or a pipe counts as a bus. */
+export const useBuses = () => useQueryRows('names', { kinds: kindsWith('events'), limit: NAMES_MAX })
 
 /** The result of searching one bus. */
 export interface Found {

@@ -3,6 +3,7 @@ import { useState } from 'preact/hooks'
 import type { Forecast } from '../../../../../projections/queries/forecast/forecast.js'
 import type { Choice, Chosen } from '../../../../../projections/queries/undelivered/choosing.js'
 import type { Redrive, RedriveRequest } from '../../../../../projections/queries/undelivered/redrive.js'
+import { OWNERS, type OwnerKind } from '../../kinds.js'
 import { Confirm } from '../../parts/confirm.js'
 import { Time } from '../../parts/layout.js'
 import { QueryResult, Notes, Notice } from '../../parts/notices.js'
@@ -43,19 +44,19 @@ const ChosenEvents = ({ chosen: { selected, reference, causes, examples } }: { c
 const warningsIn = ({ warnings }: Forecast): string[] =>
   warnings.filter(({ code }) => code !== 'dropping').map(({ message }) => message)
 
-const rejectedInWords = ({ rejected }: Redrive): string =>
-  `The subscriber's filters now reject ${counted(rejected.count, 'event')}, which a redrive leaves.`
+const rejectedInWords = ({ rejected }: Redrive, kind: OwnerKind): string =>
+  `The ${kind}'s ${OWNERS[kind].rejects} ${counted(rejected.count, 'event')}, which a redrive leaves.`
 
 /** Redrives, and describes what the server did, which may be less than the preview showed. */
-const redrive = async (request: RedriveRequest): Promise<string> => {
+const redrive = async (request: RedriveRequest, kind: OwnerKind): Promise<string> => {
   const done = await ask('redrive', request)
-  const { redriven, subscriber, subscriberArn, rejected } = done
+  const { redriven, subscriber, rejected } = done
   if (redriven === 0)
-    throw new Error(`Nothing was redriven. ${rejected.count > 0 ? rejectedInWords(done) : ALREADY_DONE}`)
+    throw new Error(`Nothing was redriven. ${rejected.count > 0 ? rejectedInWords(done, kind) : ALREADY_DONE}`)
   const events = counted(redriven, 'event')
-  const left = rejected.count > 0 ? [rejectedInWords(done)] : []
+  const left = rejected.count > 0 ? [rejectedInWords(done, kind)] : []
   // The redrive is recorded, so a query that fails must not make it look as if it were not.
-  const forecast = await ask('forecast', { subscriber: subscriberArn }).catch(() => undefined)
+  const forecast = await ask('forecast', { subscriber: request.subscriber }).catch(() => undefined)
   if (!forecast) return [`Redrove ${events}. Whether ${subscriber} can deliver was not checked.`, ...left].join(' ')
   const outcome = forecast.blocked
     ? `${events} will be queued for ${subscriber}, which cannot deliver now.`
@@ -63,8 +64,13 @@ const redrive = async (request: RedriveRequest): Promise<string> => {
   return [outcome, ...left, ...warningsIn(forecast)].join(' ')
 }
 
+interface RedriveProps {
+  readonly request: RedriveRequest
+  readonly kind: OwnerKind
+}
+
 /** The request must choose the same events for the preview and the redrive, so it has ids or an `until` in the past. */
-export const RedriveDialog = ({ request, onClose }: { request: RedriveRequest; onClose: () => void }) => {
+export const RedriveDialog = ({ request, kind, onClose }: RedriveProps & { onClose: () => void }) => {
   const preview = useQuery('redrive', { ...request, dryRun: true })
   const forecast = useQuery('forecast', { subscriber: request.subscriber })
   const selected = preview.answer?.selected
@@ -72,7 +78,7 @@ export const RedriveDialog = ({ request, onClose }: { request: RedriveRequest; o
     <Confirm
       title="Redrive"
       action={selected ? `Redrive ${counted(selected, 'event')}` : 'Redrive'}
-      perform={selected && !forecast.isLoading ? () => redrive(request) : undefined}
+      perform={selected && !forecast.isLoading ? () => redrive(request, kind) : undefined}
       onClose={onClose}
     >
       <QueryResult asked={preview} doing="Choosing the events">
@@ -93,7 +99,9 @@ export const RedriveDialog = ({ request, onClose }: { request: RedriveRequest; o
               </>
             )}
             {answer.rejected.count > 0 && (
-              <Notice tone="warn">{rejectedInWords(answer)} To send one anyway, redrive it from its own page.</Notice>
+              <Notice tone="warn">
+                {rejectedInWords(answer, kind)} To send one anyway, redrive it from its own page.
+              </Notice>
             )}
           </>
         )}
@@ -105,7 +113,7 @@ export const RedriveDialog = ({ request, onClose }: { request: RedriveRequest; o
 export const redriveWords = (): string => (mayWrite() ? 'Redrive…' : 'Preview a redrive')
 
 /** A redrive button. Its dialog stays open after the button goes, which happens as soon as the redrive is recorded. */
-export const RedriveButton = ({ request, isOffered }: { request: RedriveRequest; isOffered: boolean }) => {
+export const RedriveButton = ({ request, kind, isOffered }: RedriveProps & { isOffered: boolean }) => {
   const [isOpen, setOpen] = useState(false)
   return (
     <>
@@ -114,7 +122,7 @@ export const RedriveButton = ({ request, isOffered }: { request: RedriveRequest;
           {redriveWords()}
         </button>
       )}
-      {isOpen && <RedriveDialog request={request} onClose={() => setOpen(false)} />}
+      {isOpen && <RedriveDialog request={request} kind={kind} onClose={() => setOpen(false)} />}
     </>
   )
 }

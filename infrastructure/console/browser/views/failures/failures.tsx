@@ -1,9 +1,10 @@
 import { useState } from 'preact/hooks'
 import type { FailureGroup, Failures } from '../../../../../projections/queries/overview/failures.js'
 import type { Choice } from '../../../../../projections/queries/undelivered/choosing.js'
+import type { OwnerKind } from '../../kinds.js'
 import { Badge, VerdictBadge } from '../../parts/badge.js'
 import { Text } from '../../parts/code.js'
-import { PeriodFields, QueryForm, ResourceChoice } from '../../parts/fields.js'
+import { PeriodFields, QueryForm, SubscriberChoice } from '../../parts/fields.js'
 import { Heading, Stat, Time } from '../../parts/layout.js'
 import { QueryResult, Empty, Notes } from '../../parts/notices.js'
 import { go, linkTo, linkWith, type UrlParams } from '../../route.js'
@@ -15,10 +16,10 @@ import { DismissDialog, RedriveDialog, redriveWords } from './dialogs.js'
 type Action = 'redrive' | 'dismiss'
 
 /** The request for exactly the events of a group, if a redrive or a dismissal can take them. */
-const choiceOf = ({ subscriberArn, verdict, code, firstAt, lastAt }: FailureGroup): Choice | undefined =>
+const choiceOf = ({ permanentName, verdict, code, firstAt, lastAt }: FailureGroup): Choice | undefined =>
   verdict === 'retrying' || verdict === 'gone'
     ? undefined
-    : { subscriber: subscriberArn, ends: [verdict], codes: code && [code], since: firstAt, until: lastAt }
+    : { subscriber: permanentName, ends: [verdict], codes: code && [code], since: firstAt, until: lastAt }
 
 const WITHOUT_CODE: Partial<Record<FailureGroup['verdict'], string>> = {
   expired: 'Not sent in time',
@@ -32,9 +33,11 @@ interface GroupProps {
 }
 
 const Group = ({ group, onChoose }: GroupProps) => {
-  const { subscriber, reference, busArn, verdict, code, count, firstAt, lastAt, example, withdrawn } = group
+  const { subscriber, reference, log, targetId, verdict, code, count, firstAt, lastAt, example, withdrawn } = group
   const reason = group.message ?? example?.reason
   const request = choiceOf(group)
+  const kind = targetId === undefined ? group.kind : 'rule-target'
+  const isReplaced = withdrawn === 'replaced'
   return (
     <li>
       <div class="amount">
@@ -44,14 +47,19 @@ const Group = ({ group, onChoose }: GroupProps) => {
       <div class="stack">
         <h2>
           {code ? <code>{code}</code> : (WITHOUT_CODE[verdict] ?? 'No error')} <span class="muted">for</span>{' '}
-          <a href={linkTo('resource', { name: reference, kind: 'subscriber' })}>{subscriber}</a>
+          <a href={linkTo('resource', { name: reference, kind })}>{subscriber}</a>
         </h2>
         {reason && (
           <p>
             <Text text={reason} />
           </p>
         )}
-        {withdrawn && request && <p class="muted">The subscriber was {withdrawn}, so nothing can be sent to it.</p>}
+        {withdrawn && request && (
+          <p class="muted">
+            The {targetId === undefined ? group.kind : 'target'} was {withdrawn}, so{' '}
+            {isReplaced ? 'a redrive sends these to the one that has its name now' : 'nothing can be sent to it'}.
+          </p>
+        )}
         {verdict !== 'gone' && (
           <p class="row muted">
             <span>
@@ -63,15 +71,15 @@ const Group = ({ group, onChoose }: GroupProps) => {
                 {verdict === 'retrying' ? 'Oldest event' : 'Latest event'}
               </a>
             )}
-            <a href={linkTo('events', { bus: busArn, subscriber: reference, verdict })}>All {verdict}</a>
-            <a href={linkTo('resource', { name: reference, kind: 'subscriber', at: firstAt })}>Configuration then</a>
+            <a href={linkTo('events', { bus: log, subscriber: reference, verdict })}>All {verdict}</a>
+            <a href={linkTo('resource', { name: reference, kind, at: firstAt })}>Configuration then</a>
             {!withdrawn && <a href={linkTo('what-if', { subscriber: reference })}>Try a fix</a>}
           </p>
         )}
       </div>
       {request && (
         <div class="row">
-          {!withdrawn && (
+          {(!withdrawn || isReplaced) && (
             <button type="button" onClick={() => onChoose('redrive', request)}>
               {redriveWords()}
             </button>
@@ -117,15 +125,13 @@ const nothingInWords = ({ total, notes }: Failures, { since, until }: UrlParams)
 export const FailuresView = ({ query }: { query: UrlParams }) => {
   const { subscriber, since, until } = query
   const asked = useQuery('failures', { subscriber, since, until }, { isLive: true })
-  const [chosen, setChosen] = useState<{ action: Action; request: Choice }>()
+  const [chosen, setChosen] = useState<{ action: Action; request: Choice; kind: OwnerKind }>()
   const Dialog = chosen?.action === 'dismiss' ? DismissDialog : RedriveDialog
   return (
     <>
       <Heading title="Failures" below="Events that are undelivered, being retried or skipped, by cause." />
       <QueryForm>
-        <ResourceChoice
-          label="Subscriber"
-          among={{ kinds: ['subscriber'] }}
+        <SubscriberChoice
           value={subscriber}
           none="All"
           onChoose={(chosen, typed) => go(linkWith({ ...typed, subscriber: chosen }))}
@@ -148,21 +154,21 @@ export const FailuresView = ({ query }: { query: UrlParams }) => {
                 <ul class="causes">
                   {failures.groups.map((group) => (
                     <Group
-                      key={[group.subscriberArn, group.verdict, group.code, group.message].join()}
+                      key={[group.permanentName, group.verdict, group.code, group.message].join()}
                       group={group}
-                      onChoose={(action, request) => setChosen({ action, request })}
+                      onChoose={(action, request) => setChosen({ action, request, kind: group.kind })}
                     />
                   ))}
                 </ul>
               )}
               {failures.moreGroups > 0 && (
-                <footer>{counted(failures.moreGroups, 'more cause')}. Choose a subscriber to see its own.</footer>
+                <footer>{counted(failures.moreGroups, 'more cause')}. Narrow the list above to see the rest.</footer>
               )}
             </section>
           </>
         )}
       </QueryResult>
-      {chosen && <Dialog request={chosen.request} onClose={() => setChosen(undefined)} />}
+      {chosen && <Dialog request={chosen.request} kind={chosen.kind} onClose={() => setChosen(undefined)} />}
     </>
   )
 }

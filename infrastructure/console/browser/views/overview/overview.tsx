@@ -1,20 +1,20 @@
-import { useLayoutEffect, useRef } from 'preact/hooks'
 import type { Overview } from '../../../../../projections/queries/overview/overview.js'
-import { Card, Heading, Live, Stat } from '../../parts/layout.js'
+import { oneOf } from '../../kinds.js'
+import { Heading, Live, Stat } from '../../parts/layout.js'
 import { QueryResult, Empty, Notes } from '../../parts/notices.js'
-import { goInPlace, linkTo, linkWith, type UrlParams } from '../../route.js'
+import { linkTo, type UrlParams } from '../../route.js'
 import { mayWrite } from '../../server/session.js'
 import { useQuery } from '../../server/use-query.js'
 import { number } from '../../words.js'
-import { Buses, OtherResources, Subscribers } from './tables.js'
+import { ArchivesAndReplays, Buses, OtherResources, Subscribers } from './tables.js'
 
-const Totals = ({ overview: { healths, backlog, retrying, undelivered, total } }: { overview: Overview }) => {
+const Totals = ({ overview: { kinds, healths, backlog, retrying, undelivered, total } }: { overview: Overview }) => {
   const { healthy = 0, paused = 0, ...troubled } = healths
   const inTrouble = Object.values(troubled).reduce((sum, count) => sum + count, 0)
   return (
     <dl class="stats">
       <Stat label="Need attention" value={inTrouble} tone="bad">
-        {number(healthy)} healthy, {number(paused)} paused
+        {number(healthy)} healthy, {number(paused)} {oneOf(kinds, 'off')}
       </Stat>
       <Stat label="Backlog" value={backlog}>
         {number(retrying)} retrying
@@ -29,23 +29,6 @@ const Totals = ({ overview: { healths, backlog, retrying, undelivered, total } }
   )
 }
 
-const NameFilter = ({ contains = '' }: { contains?: string }) => {
-  const input = useRef<HTMLInputElement>(null)
-  // The field follows the URL, except while someone types, when the URL follows the field.
-  useLayoutEffect(() => {
-    if (document.activeElement !== input.current) input.current!.value = contains
-  }, [contains])
-  return (
-    <input
-      ref={input}
-      type="search"
-      aria-label="Filter subscribers by name"
-      placeholder="Filter by name"
-      onInput={(event) => goInPlace(linkWith({ contains: event.currentTarget.value }))}
-    />
-  )
-}
-
 export const OverviewView = ({ query: { contains } }: { query: UrlParams }) => {
   const asked = useQuery('overview', { contains }, { isLive: true })
   return (
@@ -53,7 +36,7 @@ export const OverviewView = ({ query: { contains } }: { query: UrlParams }) => {
       <Heading title="Overview" beside={asked.answer && !asked.error && <Live />} />
       <QueryResult asked={asked}>
         {(overview) =>
-          overview.buses.length === 0 ? (
+          overview.buses.length + overview.kinds.length + overview.archivesAndReplays.length === 0 ? (
             <div class="card">
               <Empty title="No bus runs here">
                 {mayWrite() && (
@@ -67,10 +50,9 @@ export const OverviewView = ({ query: { contains } }: { query: UrlParams }) => {
             <>
               <Notes notes={overview.notices} />
               <Totals overview={overview} />
-              <Card title="Subscribers" tools={<NameFilter contains={contains} />}>
-                <Subscribers overview={overview} contains={contains} />
-              </Card>
+              <Subscribers overview={overview} contains={contains} />
               <Buses overview={overview} />
+              <ArchivesAndReplays overview={overview} />
             </>
           )
         }

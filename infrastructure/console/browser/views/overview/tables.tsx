@@ -1,128 +1,226 @@
-import type { Overview } from '../../../../../projections/queries/overview/overview.js'
-import { Badge, HealthBadge } from '../../parts/badge.js'
+import type { ComponentChildren } from 'preact'
+import type { Flow } from '../../../../../projections/queries/overview/flow.js'
+import type { Overview, SubscriberOverview } from '../../../../../projections/queries/overview/overview.js'
+import type { Health } from '../../../../../projections/queries/overview/status.js'
+import { allOf, labelOf, oneOf, ownerKindOf, type OwnerKind } from '../../kinds.js'
+import { HealthBadge, StateBadge } from '../../parts/badge.js'
+import { NameFilter } from '../../parts/fields.js'
 import { Card, Time } from '../../parts/layout.js'
 import { Sparkline } from '../../parts/sparkline.js'
 import { Empty } from '../../parts/notices.js'
 import { linkTo } from '../../route.js'
 import { useQueryRows } from '../../server/use-query.js'
-import { counted, number, sentenceCase, escapeLines } from '../../words.js'
+import { capitalized, number, escapeLines } from '../../words.js'
 
 const OTHERS_MAX = 100
 
-const Count = ({ label, count }: { label: string; count: number }) => (
+/** A count is absent for a time at which it is not known. */
+const Count = ({ label, count }: { label: string; count: number | undefined }) => (
   <td class={count ? 'count' : 'count muted'} data-label={label}>
-    {number(count)}
+    {count === undefined ? '–' : number(count)}
   </td>
 )
 
-export const Subscribers = ({ overview, contains }: { overview: Overview; contains?: string }) => {
-  const { subscribers, moreSubscribers } = overview
-  if (subscribers.length === 0)
-    return contains ? (
-      <Empty title="No subscriber has that in its name" />
-    ) : (
-      <Empty title="No subscribers yet">
-        Add one with <code>ledgerbus subscribe BUS URL</code>
-      </Empty>
-    )
+export interface DeliveryRow {
+  readonly reference: string
+  readonly kind: OwnerKind
+  readonly health?: Health
+  readonly title: ComponentChildren
+  readonly notes: readonly string[]
+  readonly recent?: readonly Flow[]
+  readonly backlog?: number
+  readonly undelivered?: number
+  readonly total?: Pick<Flow, 'delivered' | 'failedAttempts'>
+}
+
+/** A table of subscriptions, each with its status and its counts. `what` heads the column of names. */
+export const DeliveryTable = ({ what, rows }: { what: string; rows: readonly DeliveryRow[] }) => {
+  const [hasHealth, hasRecent] = [rows.some(({ health }) => health), rows.some(({ recent }) => recent)]
   return (
-    <>
-      <table>
-        <thead>
-          <tr>
-            <th class="status">Status</th>
-            <th>Subscriber</th>
-            <th class="trend">Last hour</th>
-            <th class="count">Backlog</th>
-            <th class="count">Undelivered</th>
-            <th class="count">Delivered in all</th>
-            <th class="count">Failed attempts in all</th>
-          </tr>
-        </thead>
-        <tbody>
-          {subscribers.map(({ arn, name, reference, health, troubles, backlog, undelivered, total, recent }) => (
-            <tr key={arn}>
-              <td>
-                <HealthBadge health={health} />
-              </td>
-              <td class="main">
-                <a class="entry" href={linkTo('resource', { name: reference, kind: 'subscriber' })}>
-                  {name}
-                </a>
-                {troubles.map(({ message }) => (
-                  <p class="muted">{escapeLines(message)}</p>
-                ))}
-              </td>
+    <table>
+      <thead>
+        <tr>
+          {hasHealth && <th class="status">Status</th>}
+          <th>{capitalized(what)}</th>
+          {hasRecent && <th class="trend">Last hour</th>}
+          <th class="count">Backlog</th>
+          <th class="count">Undelivered</th>
+          <th class="count">Delivered in all</th>
+          <th class="count">Failed attempts in all</th>
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map(({ reference, kind, health, title, notes, recent, backlog, undelivered, total }) => (
+          <tr key={reference}>
+            {hasHealth && <td>{health && <HealthBadge health={health} kind={kind} />}</td>}
+            <td class="main">
+              {title}
+              {notes.map((note) => (
+                <p class="muted">{escapeLines(note)}</p>
+              ))}
+            </td>
+            {recent && (
               <td class="optional">
                 <Sparkline flows={recent} />
               </td>
-              <Count label="Backlog" count={backlog} />
-              <Count label="Undelivered" count={undelivered} />
-              <Count label="Delivered in all" count={total.delivered} />
-              <Count label="Failed attempts in all" count={total.failedAttempts} />
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      {moreSubscribers > 0 && (
-        <footer>{counted(moreSubscribers, 'more subscriber')}, none worse off. Filter by name to see them.</footer>
-      )}
+            )}
+            <Count label="Backlog" count={backlog} />
+            <Count label="Undelivered" count={undelivered} />
+            <Count label="Delivered in all" count={total?.delivered} />
+            <Count label="Failed attempts in all" count={total?.failedAttempts} />
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  )
+}
+
+/** A target's row leads to its rule, whose page has the pattern and every target. */
+const Title = ({ row, namesKind }: { row: SubscriberOverview; namesKind: boolean }) => {
+  const { kind, name, reference, targetId, ruleReference = reference } = row
+  return (
+    <>
+      <a class="entry" href={linkTo('resource', { name: ruleReference, kind })}>
+        {targetId === undefined ? name : name.slice(0, -`/${targetId}`.length)}
+      </a>
+      {targetId !== undefined && [
+        <span class="muted"> to </span>,
+        <a href={linkTo('resource', { name: reference, kind: 'rule-target' })}>{targetId}</a>,
+      ]}
+      {namesKind && <span class="muted"> · {kind}</span>}
     </>
   )
 }
 
-export const Buses = ({ overview: { buses, moreBuses } }: { overview: Overview }) => (
-  <Card title="Buses">
-    <table>
-      <thead>
-        <tr>
-          <th class="status">Status</th>
-          <th>Bus</th>
-          <th class="when">Last published</th>
-          <th class="count">Backlog</th>
-          <th class="count">Subscribers</th>
-          <th class="count">Events</th>
-        </tr>
-      </thead>
-      <tbody>
-        {buses.map(
-          ({ arn, name, reference, region, state, health, subscribers, backlog, lastPublishedAt, foreign }) => (
+const HOW_TO_ADD: Partial<Record<OwnerKind, string>> = {
+  subscriber: 'ledgerbus subscribe BUS URL',
+  rule: 'aws events put-rule',
+}
+
+export const Subscribers = ({ overview, contains }: { overview: Overview; contains?: string }) => {
+  const { subscribers, moreSubscribers, buses } = overview
+  const kinds = overview.kinds.length > 0 ? overview.kinds : buses.map(({ kind }) => ownerKindOf(kind))
+  const rows = subscribers.map((row) => ({
+    ...row,
+    title: <Title row={row} namesKind={kinds.length > 1} />,
+    notes: row.troubles.map(({ message }) => message),
+  }))
+  return (
+    <Card title={capitalized(allOf(kinds))} tools={<NameFilter what={allOf(kinds)} contains={contains} />}>
+      {rows.length > 0 ? (
+        <DeliveryTable what={oneOf(kinds)} rows={rows} />
+      ) : contains ? (
+        <Empty title={`No ${oneOf(kinds)} has that in its name`} />
+      ) : (
+        <Empty title={`No ${allOf(kinds)} yet`}>
+          Add one with <code>{HOW_TO_ADD[kinds[0] ?? 'subscriber']}</code>
+        </Empty>
+      )}
+      {moreSubscribers > 0 && (
+        <footer>{number(moreSubscribers)} more, none worse off. Filter by name to see them.</footer>
+      )}
+    </Card>
+  )
+}
+
+export const Buses = ({ overview: { buses, moreBuses } }: { overview: Overview }) =>
+  buses.length > 0 && (
+    <Card title="Buses">
+      <table>
+        <thead>
+          <tr>
+            <th class="status">Status</th>
+            <th>Bus</th>
+            <th class="when">Last published</th>
+            <th class="count">Backlog</th>
+            <th class="count">{capitalized(allOf(buses.map(({ kind }) => ownerKindOf(kind))))}</th>
+            <th class="count">Events</th>
+          </tr>
+        </thead>
+        <tbody>
+          {buses.map(({ kind, arn, name, reference, region, state, health, backlog, ...bus }) => (
             <tr key={arn}>
               <td>
                 {state === 'ACTIVE' ? (
-                  <HealthBadge health={health} />
+                  <HealthBadge health={health} kind={ownerKindOf(kind)} />
                 ) : (
-                  <Badge tone="warn">{sentenceCase(state)}</Badge>
+                  <StateBadge state={state} />
                 )}
               </td>
               <td class="main">
-                <a class="entry" href={linkTo('resource', { name: reference, kind: 'bus' })}>
+                <a class="entry" href={linkTo('resource', { name: reference, kind })}>
                   {name}
                 </a>{' '}
-                <span class="muted">{region}</span>
+                <span class="muted">
+                  {region}
+                  {kind !== 'bus' && ` · ${labelOf(kind)}`}
+                </span>
               </td>
               <td class="optional">
-                {lastPublishedAt ? (
-                  <Time time={lastPublishedAt} />
+                {bus.lastPublishedAt ? (
+                  <Time time={bus.lastPublishedAt} />
                 ) : (
-                  <span class="muted">{foreign ? "Another account's bus" : 'Never'}</span>
+                  <span class="muted">{bus.foreign ? "Another account's bus" : 'Never'}</span>
                 )}
               </td>
               <Count label="Backlog" count={backlog} />
-              <Count label="Subscribers" count={subscribers} />
+              <Count label={capitalized(allOf([ownerKindOf(kind)]))} count={bus.rules ?? bus.subscribers} />
               <td class="count">
                 <a href={linkTo('events', { bus: reference })} aria-label={`Search the events of ${name}`}>
                   Search
                 </a>
               </td>
             </tr>
-          ),
-        )}
-      </tbody>
-    </table>
-    {moreBuses > 0 && <footer>{number(moreBuses)} more, none worse off.</footer>}
-  </Card>
-)
+          ))}
+        </tbody>
+      </table>
+      {moreBuses > 0 && <footer>{number(moreBuses)} more, none worse off.</footer>}
+    </Card>
+  )
+
+export const ArchivesAndReplays = ({ overview }: { overview: Overview }) =>
+  overview.archivesAndReplays.length > 0 && (
+    <Card title="Archives and replays">
+      <table>
+        <thead>
+          <tr>
+            <th class="status">State</th>
+            <th>Archive or replay</th>
+            <th class="when">Created</th>
+            <th class="count">Events</th>
+          </tr>
+        </thead>
+        <tbody>
+          {overview.archivesAndReplays.map(({ kind, name, arn, state, source, events, createdAt }) => (
+            <tr key={arn}>
+              <td>
+                <StateBadge state={state} />
+              </td>
+              <td class="main">
+                <a class="entry" href={linkTo('resource', { name: arn })}>
+                  {name}
+                </a>{' '}
+                <span class="muted">
+                  {labelOf(kind)} of {source}
+                </span>
+              </td>
+              <td class="optional">
+                <Time time={createdAt} />
+              </td>
+              <Count label="Events" count={events} />
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      {overview.moreArchivesAndReplays > 0 && (
+        <footer>
+          <span>
+            <code>ledgerbus list</code> has {number(overview.moreArchivesAndReplays)} more.
+          </span>
+        </footer>
+      )}
+    </Card>
+  )
 
 export const OtherResources = () => {
   const { answer = [] } = useQueryRows('names', { besidesOverview: true, limit: OTHERS_MAX + 1 })
@@ -136,9 +234,9 @@ export const OtherResources = () => {
                 {name}
               </a>
               <span class="muted">
-                {sentenceCase(kind)}
+                {capitalized(labelOf(kind))}
                 {imported && ', imported from AWS'}
-                {deletedAt && ', deleted'}
+                {deletedAt && (kind === 'rule-target' ? ', removed' : ', deleted')}
               </span>
             </li>
           ))}

@@ -13,21 +13,28 @@ import type { Page } from './page.js'
 
 type Field = readonly [path: string, value: unknown]
 
-/** Flattens a value into fields. Filters are keyed by scope, as in a change's path, and any other list is one field. */
+/** The lists whose items are fields of their own, with the member that keys each item in a change's path. */
+const KEYED_LISTS: Readonly<Partial<Record<string, string>>> = { 'FilterConfiguration.Filters': 'Scope', Targets: 'Id' }
+
+/** Flattens a value into fields. Filters that have no key are numbered, and any other list is one field. */
 const fieldsIn = (value: unknown, path: string): Field[] => {
-  if (path === 'FilterConfiguration.Filters')
-    return (value as { Scope: string; Pattern: string }[]).map(({ Scope, Pattern }) => [
-      `${path}[${Scope}].Pattern`,
-      Pattern,
-    ])
+  const keyName = KEYED_LISTS[path]
+  if (Array.isArray(value) && (keyName ?? path.endsWith('.Filters')))
+    return (value as Record<string, unknown>[]).flatMap(({ [keyName ?? '']: key, ...item }, index) =>
+      fieldsIn(item, `${path}[${(key as string | undefined) ?? index}]`),
+    )
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return [[path, value]]
   return Object.entries(value).flatMap(([name, inner]) => fieldsIn(inner, path ? `${path}.${name}` : name))
 }
 
-const IS_OURS = /^arn:[\w-]+:events:[!-~]+$/
+const IS_OURS = /^arn:[\w-]+:(events|pipes):[\w-]+:\d{12}:[!-~]+$/
+
+/** A target's history has the paths of its rule's. */
+const pathInHistory = ({ rule, resource }: Shown, path: string): string =>
+  !rule ? path : path.startsWith('Rule.') ? path.slice('Rule.'.length) : `Targets[${String(resource.Id)}].${path}`
 
 export const Configuration = ({ shown, changed }: { shown: Shown; changed: readonly FieldChange[] }) => {
-  const { resource, tags, filterVersion, arn, imported } = shown
+  const { resource, tags, policy, filterVersion, arn, imported } = shown
   return (
     <section class="stack padded" aria-label="Every field">
       <div class="row apart">
@@ -35,8 +42,8 @@ export const Configuration = ({ shown, changed }: { shown: Shown; changed: reado
         <Copy label="Copy as JSON" text={() => JSON.stringify(resource, undefined, 2)} />
       </div>
       <dl class="fields">
-        {fieldsIn({ ...resource, Tags: tags ?? {} }, '').map(([path, value]) => (
-          <div class={changed.some((change) => change.path === path) ? 'changed' : ''}>
+        {fieldsIn({ ...resource, ...(policy && { Policy: policy }), Tags: tags ?? {} }, '').map(([path, value]) => (
+          <div class={changed.some((change) => change.path === pathInHistory(shown, path)) ? 'changed' : ''}>
             <dt>{path.split(/(?<=\.)/).map((part) => [<Text text={part} />, <wbr />])}</dt>
             <dd>
               {typeof value === 'string' && IS_OURS.test(value) && value !== arn && !imported ? (

@@ -46,6 +46,13 @@ export const hasSilentReset = ({ changes }: HistoryEntry): boolean => changes.so
 
 const RESUMES = { LATEST: 'Resumed, skipping its backlog', LAST_PROCESSED: 'Resumed with its backlog' }
 
+const targetInWords = (path: string, changes: HistoryEntry['changes']): string | undefined => {
+  const id = /^Targets\[(.*?)\]\./.exec(path)?.[1]
+  const arn = changes.find((change) => change.path === `Targets[${id}].Arn`)
+  const what = !arn ? 'changed' : arn.from === undefined ? 'added' : arn.to === undefined ? 'removed' : 'replaced'
+  return id && `Target ${id} ${what}`
+}
+
 /** The page already says which resource it is, so this says what of it changed. */
 const headlineOf = (entry: Listed): string => {
   const { number, imported, changes, redriven, dismissed, refusal, operation, resumePosition } = entry
@@ -54,7 +61,9 @@ const headlineOf = (entry: Listed): string => {
   if (dismissed !== undefined) return `Dismissed ${counted(dismissed, 'undelivered event')}`
   if (number === 1) return imported ? 'Imported' : 'Created'
   const stateInWords = (to: unknown) => (resumePosition ? RESUMES[resumePosition] : `State ${String(to)}`)
-  const blocks = changes.map(({ path, to }) => (path === 'State' ? stateInWords(to) : path.split(/[.[]/)[0]))
+  const blocks = changes.map(({ path, to }) =>
+    /^(Current)?State$/.test(path) ? stateInWords(to) : (targetInWords(path, changes) ?? path.split(/[.[]/)[0]),
+  )
   return [...new Set(blocks)].join(', ') || operation
 }
 

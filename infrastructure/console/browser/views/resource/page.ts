@@ -4,9 +4,9 @@ import type { Difference } from '../../../../../projections/queries/history/diff
 import type { Shown } from '../../../../../projections/queries/history/show.js'
 import type { Activity } from '../../../../../projections/queries/overview/activity.js'
 import { timeOf } from '../../../../../projections/queries/context/time.js'
-import { hasCapability } from '../../../../../projections/resources/kinds.js'
 import type { RequestOf } from '../../../../queries/inspector.js'
 import type { Watch } from '../../../../queries/sources.js'
+import { deliversHere } from '../../kinds.js'
 import type { UrlParams } from '../../route.js'
 import { ask, Refused } from '../../server/api.js'
 import { useLoaded } from '../../server/use-query.js'
@@ -42,9 +42,9 @@ const loadPage = async (naming: RequestOf<'show'>, { at, since, until }: UrlPara
   const chosen = at === undefined ? undefined : await momentOf({ ...naming, at }, watch)
   const now = await ask('show', naming, watch)
   const moment = chosen ?? { shown: now }
-  const resource = now.arn
+  const resource = now.permanentName
   const then = chosen?.shown
-  const hasDeliveries = hasCapability(now, 'deliveries')
+  const hasDeliveries = deliversHere(now)
   const [history, activity, diff] = await Promise.all([
     loadHistory({ resource, until: now.at }, watch),
     hasDeliveries ? ask('activity', { subscriber: resource, since, until, at: moment.shown?.at }, watch) : undefined,
@@ -62,7 +62,11 @@ export const usePage = (query: UrlParams) => {
     [name, kind, at, since, until],
     async ({ previous, signal }) => {
       if (previous && 'now' in previous)
-        return loadPage({ resource: previous.now.arn }, { ...query, at: at && (previous.shown?.at ?? at) }, { signal })
+        return loadPage(
+          { resource: previous.now.permanentName },
+          { ...query, at: at && (previous.shown?.at ?? at) },
+          { signal },
+        )
       // A time that cannot be read is refused later, beside the field in which it can be corrected.
       const naming = { resource: name, kind, at: Number.isNaN(timeOf(at ?? '', 0)) ? undefined : at }
       const { resource = name, isForeign } = await ask('arns', naming, { signal })

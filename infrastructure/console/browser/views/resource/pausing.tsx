@@ -1,3 +1,4 @@
+// The dialogs that pause and resume a subscriber.
 import { useState } from 'preact/hooks'
 import type { UpdateSubscriberRequest } from '../../../../../domain/aggregates/subscriber/requests.js'
 import type { Forecast } from '../../../../../projections/queries/forecast/forecast.js'
@@ -7,11 +8,10 @@ import type { Watch } from '../../../../queries/sources.js'
 import { Confirm, type Done } from '../../parts/confirm.js'
 import { QueryResult, Notes, Notice } from '../../parts/notices.js'
 import { ask, updateSubscriber } from '../../server/api.js'
-import { mayWrite } from '../../server/session.js'
 import { useQuery, useLoaded } from '../../server/use-query.js'
 import { duration } from '../../words.js'
 
-interface Props {
+export interface DialogProps {
   readonly shown: Shown
   readonly onClose: () => void
 }
@@ -41,7 +41,7 @@ const Delay = ({ forecast: { propagationDelayMs }, meanwhile }: { forecast: Fore
     </Notice>
   )
 
-const Pause = ({ shown: { name, arn }, onClose }: Props) => (
+export const Pause = ({ shown: { name, arn }, onClose }: DialogProps) => (
   <Confirm
     title={`Pause ${name}`}
     action="Pause"
@@ -74,7 +74,7 @@ const useResumePreview = (subscriber: string) =>
     { isLive: true },
   )
 
-const Resume = ({ shown: { name, arn, resource }, onClose }: Props) => {
+export const Resume = ({ shown: { name, arn, resource }, onClose }: DialogProps) => {
   const [skips, setSkips] = useState(false)
   const asked = useResumePreview(arn)
   const resume = () => setState({ SubscriberArn: arn, ...(skips ? AT_LATEST : { State: 'RUNNING' }) })
@@ -119,22 +119,5 @@ const Resume = ({ shown: { name, arn, resource }, onClose }: Props) => {
         }
       </QueryResult>
     </Confirm>
-  )
-}
-
-export const PauseOrResume = ({ shown }: { shown: Shown }) => {
-  // The state changes under an open dialog, which has yet to say so.
-  const [open, setOpen] = useState<'Pause' | 'Resume'>()
-  const action = shown.resource.State === 'STOPPED' ? 'Resume' : 'Pause'
-  const Dialog = open === 'Pause' ? Pause : Resume
-  return (
-    mayWrite() && (
-      <>
-        <button type="button" class={action === 'Resume' ? 'primary' : ''} onClick={() => setOpen(action)}>
-          {action}…
-        </button>
-        {open && <Dialog shown={shown} onClose={() => setOpen(undefined)} />}
-      </>
-    )
   )
 }

@@ -1,73 +1,95 @@
-// A resource of any kind, now and at any moment of its history. A subscriber of ours also has its deliveries.
+// A resource of any kind, now and at any moment of its history. Its kind's capabilities say what else is shown.
 import { useEffect } from 'preact/hooks'
 import type { Shown } from '../../../../../projections/queries/history/show.js'
-import { hasCapability, type Capability } from '../../../../../projections/resources/kinds.js'
-import { Badge } from '../../parts/badge.js'
+import type { Name } from '../../../../../projections/queries/overview/names.js'
+import { hasCapability } from '../../../../../projections/resources/kinds.js'
+import { deliversHere, isBus, labelOf, SUBSCRIBER_KINDS } from '../../kinds.js'
+import { Badge, StateBadge } from '../../parts/badge.js'
 import { QueryResult, DamageNotices, Failure, Notes, Notice } from '../../parts/notices.js'
 import { Field, QueryForm } from '../../parts/fields.js'
 import { Heading, Time } from '../../parts/layout.js'
 import { goInPlace, linkTo, linkWith, type UrlParams } from '../../route.js'
-import { sentenceCase } from '../../words.js'
+import { useQuery } from '../../server/use-query.js'
+import { capitalized } from '../../words.js'
+import { ArchivesAndReplays, Subscribers } from '../overview/tables.js'
 import { ActivityCard } from './activity.js'
 import { HistoryCard } from './history.js'
 import { ConfigurationCard } from './configuration.js'
 import { usePage, type Page } from './page.js'
-import { PauseOrResume } from './pausing.js'
 import { SharedBusPage } from './shared-bus.js'
-import { DeliveryStats, StatusBadge, StatusReasons } from './status.js'
+import { DeliveryStats, StatusBadge, StatusReasons, Targets } from './status.js'
+import { Switch } from './switch.js'
 
-/** A subscriber that runs may still be failing, so only its status is ever green. */
 const State = ({ shown }: { shown: Shown }) => {
-  const { deletedAt, imported, resource, health } = shown
+  const { deletedAt, imported, resource, health, rule } = shown
   if (health) return <StatusBadge shown={shown} />
-  const state = deletedAt ? 'deleted' : resource.Revoked ? 'revoked' : resource.State
-  const tone = state === 'ACTIVE' ? 'good' : state === 'RUNNING' ? 'quiet' : 'warn'
+  const { Revoked, State, CurrentState = State } = (rule ? resource.Rule : resource) as Shown['resource']
+  const state = deletedAt ? (rule ? 'removed' : 'deleted') : Revoked ? 'revoked' : CurrentState
   return (
     <>
-      {typeof state === 'string' && <Badge tone={tone}>{sentenceCase(state)}</Badge>}
+      {typeof state === 'string' && <StateBadge state={state} />}
       {imported && <Badge tone="quiet">Imported from AWS</Badge>}
     </>
   )
 }
 
-/** A pause acts on the present, so a page that shows the past does not offer one. */
+const LinkTo = ({ resource: { kind, name, reference } }: { resource: Name }) => (
+  <a href={linkTo('resource', { name: reference, kind })}>{name}</a>
+)
+
+const Kind = ({ shown: { kind, bus, rule } }: { shown: Shown }) => (
+  <>
+    {capitalized(labelOf(kind))}
+    {rule ? [' of ', <LinkTo resource={rule} />] : bus && [' on ', <LinkTo resource={bus} />]}
+  </>
+)
+
+/** A switch acts on the present, so a page that shows the past does not offer one. */
 const Actions = ({ shown, isAsOf }: { shown: Shown; isAsOf: boolean }) => {
-  const { reference, resource, deletedAt } = shown
-  const ofSubscription = { bus: String(resource.EventBusArn), subscriber: reference }
-  const links: readonly (readonly [Capability, label: string, href: string])[] = [
-    ['events', 'Events', linkTo('events', { bus: reference })],
-    ['subscription', 'Events', linkTo('events', ofSubscription)],
-    ['deliveries', 'Failures', linkTo('failures', { subscriber: reference })],
-    ['subscription', 'What-if', linkTo('what-if', { subscriber: reference })],
-  ]
-  const canPause = hasCapability(shown, 'deliveries') && !isAsOf && !deletedAt && !resource.Revoked
+  const { kind, reference, bus } = shown
+  const subscriber = SUBSCRIBER_KINDS.includes(kind) ? reference : undefined
+  const searched = hasCapability(shown, 'events') ? reference : subscriber && bus?.reference
+  const links = {
+    Events: searched && linkTo('events', { bus: searched, subscriber }),
+    Failures: deliversHere(shown) && linkTo('failures', { subscriber }),
+    'What-if': subscriber && linkTo('what-if', { subscriber }),
+  }
   return (
     <>
-      {links.map(
-        ([capability, label, href]) =>
-          hasCapability(shown, capability) && (
+      {Object.entries(links).map(
+        ([label, href]) =>
+          href && (
             <a class="button" href={href}>
               {label}
             </a>
           ),
       )}
-      {canPause && <PauseOrResume shown={shown} />}
+      {deliversHere(shown) && !isAsOf && !shown.deletedAt && <Switch shown={shown} />}
     </>
   )
 }
 
-const Condition = ({ shown }: { shown: Shown }) => {
-  const { deletedAt, summary, notes } = shown
-  const hasDeliveries = hasCapability(shown, 'deliveries')
-  return (
-    <>
-      {(!hasDeliveries || deletedAt) && <Notice>{summary}</Notice>}
-      <StatusReasons shown={shown} />
-      <Notes notes={notes} />
-      {hasDeliveries && <DeliveryStats shown={shown} />}
-    </>
-  )
-}
+const Condition = ({ shown }: { shown: Shown }) => (
+  <>
+    {(!deliversHere(shown) || shown.deletedAt) && <Notice>{shown.summary}</Notice>}
+    <StatusReasons shown={shown} />
+    <Notes notes={shown.notes} />
+    <DeliveryStats shown={shown} />
+    <Targets shown={shown} />
+  </>
+)
+
+/** What is on a bus now. */
+const OnBus = ({ bus, contains }: { bus: string; contains?: string }) => (
+  <QueryResult asked={useQuery('overview', { bus, contains }, { isLive: true })}>
+    {(overview) => (
+      <>
+        <Subscribers overview={overview} contains={contains} />
+        <ArchivesAndReplays overview={overview} />
+      </>
+    )}
+  </QueryResult>
+)
 
 /** Says which moment the page shows, and chooses another. */
 const AsOf = ({ page: { shown, now, isAsOf }, query }: { page: Page; query: UrlParams }) => (
@@ -99,7 +121,7 @@ const Resource = ({ page, query }: { page: Page; query: UrlParams }) => {
     <>
       <Heading
         title={name}
-        above={sentenceCase(kind)}
+        above={<Kind shown={now} />}
         beside={shown && <State shown={shown} />}
         below={<code>{arn}</code>}
       >
@@ -122,6 +144,9 @@ const Resource = ({ page, query }: { page: Page; query: UrlParams }) => {
         <HistoryCard history={history} at={shown?.at} />
         {shown && <ConfigurationCard shown={shown} differences={differences} changes={history.changes} />}
       </div>
+      {isBus(kind) && !isAsOf && !now.deletedAt && !now.imported && (
+        <OnBus bus={now.permanentName} contains={query.contains} />
+      )}
     </>
   )
 }

@@ -1,9 +1,11 @@
 import type { Shown } from '../../../../../projections/queries/history/show.js'
+import { ownerKindOf } from '../../kinds.js'
 import { HealthBadge } from '../../parts/badge.js'
-import { Stat } from '../../parts/layout.js'
+import { Card, Stat } from '../../parts/layout.js'
 import { Notes } from '../../parts/notices.js'
 import { linkTo } from '../../route.js'
-import { counted, duration, number } from '../../words.js'
+import { counted, duration, escapeLines, number } from '../../words.js'
+import { DeliveryTable, type DeliveryRow } from '../overview/tables.js'
 
 /** The gauge warns when this few changes are left. */
 const FEW_LEFT = 4
@@ -41,8 +43,8 @@ const FilterGauge = ({ shown: { filterChanges, at } }: { shown: Shown }) => {
 }
 
 /** Shows the same badge as the overview. A status is known only for the present. */
-export const StatusBadge = ({ shown: { health } }: { shown: Shown }) =>
-  health ? <HealthBadge health={health} /> : null
+export const StatusBadge = ({ shown: { health, kind } }: { shown: Shown }) =>
+  health ? <HealthBadge health={health} kind={ownerKindOf(kind)} /> : null
 
 /** Shows the overview's reasons for the status. For a past time, it shows what blocked delivery then. */
 export const StatusReasons = ({ shown: { troubles, notices = [], obstacles = [] } }: { shown: Shown }) => (
@@ -53,6 +55,42 @@ export const StatusReasons = ({ shown: { troubles, notices = [], obstacles = [] 
     <Notes notes={troubles ? notices : obstacles.map(({ message }) => message)} tone="warn" />
   </>
 )
+
+export const Targets = ({ shown: { targets = [], obstacles = [] } }: { shown: Shown }) => {
+  const said = new Set(obstacles.map(({ message }) => message))
+  const rows = targets.map((target): DeliveryRow => {
+    const { targetId, targetArn, reference, health, removedAt, backlog, undelivered, counts } = target
+    const reasons = (target.troubles ?? target.obstacles ?? []).map(({ message }) => message)
+    return {
+      reference,
+      kind: 'rule',
+      health,
+      title: (
+        <>
+          <a class="entry" href={linkTo('resource', { name: reference, kind: 'rule-target' })}>
+            {targetId}
+          </a>{' '}
+          <code class="muted">{escapeLines(targetArn)}</code>
+        </>
+      ),
+      notes: [
+        ...(removedAt ? [`It was removed at ${removedAt}, and its open deliveries run to their end.`] : []),
+        ...reasons.filter((message) => !said.has(message)),
+        ...target.notes,
+      ],
+      backlog: backlog?.size,
+      undelivered: undelivered?.count,
+      total: counts,
+    }
+  })
+  return (
+    rows.length > 0 && (
+      <Card title="Targets">
+        <DeliveryTable what="target" rows={rows} />
+      </Card>
+    )
+  )
+}
 
 export const DeliveryStats = ({ shown }: { shown: Shown }) => {
   const { backlog, counts, undelivered, reference } = shown

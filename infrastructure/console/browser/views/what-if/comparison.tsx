@@ -5,6 +5,7 @@ import type { ShownEvent } from '../../../../../projections/queries/search/shown
 import { EXAMPLES_USUAL } from '../../../../../projections/queries/what-if/examples.js'
 import type { WhatIf } from '../../../../../projections/queries/what-if/what-if.js'
 import type { Watch } from '../../../../queries/sources.js'
+import { labelOf } from '../../kinds.js'
 import { Changes } from '../../parts/changes.js'
 import { Code, Preview, Text } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
@@ -14,7 +15,7 @@ import { linkTo, linkWith, type UrlParams } from '../../route.js'
 import { ask } from '../../server/api.js'
 import { useLoaded } from '../../server/use-query.js'
 import { number, escapeLines } from '../../words.js'
-import { draftOf, editsIn, updateOf } from './draft.js'
+import { editsIn, requestOf, type Editor } from './draft.js'
 
 const MORE_EXAMPLES = '25'
 
@@ -74,15 +75,18 @@ const Examples = ({ answer, reference }: { answer: WhatIf; reference: string }) 
 }
 
 const Request = ({ answer, update, isStale }: { answer: WhatIf; update: object; isStale: boolean }) => {
-  const text = JSON.stringify({ SubscriberArn: answer.subscriberArn, ...update }, undefined, 2)
+  const text = JSON.stringify(update, undefined, 2)
   return (
-    <Card title="UpdateSubscriber request" tools={<Copy label="Copy request" text={() => text} isDisabled={isStale} />}>
+    <Card
+      title={`${answer.operation} request`}
+      tools={<Copy label="Copy request" text={() => text} isDisabled={isStale} />}
+    >
       <div class="stack padded">
         {answer.changes.length > 0 && <Changes changes={answer.changes} />}
         <Code text={text} />
         {!answer.imported && (
           <p class="muted">
-            To apply it, save it and run <code>ledgerbus call UpdateSubscriber @FILE</code>
+            To apply it, save it and run <code>ledgerbus call {answer.operation} @FILE</code>
           </p>
         )}
       </div>
@@ -119,14 +123,13 @@ const Findings = ({ answer, update, reference, isStale }: FindingsProps) => (
   </>
 )
 
-/** An update leaves out what equals the stored configuration, so each comparison reads that configuration again. */
-const compareEdits = async (subscriber: string, query: UrlParams, watch: Watch) => {
+/** An update is built on the stored configuration, so each comparison reads that configuration again. */
+const compareEdits = async (subscriber: string, editor: Editor, query: UrlParams, watch: Watch) => {
   const stored = await ask('show', { resource: subscriber }, watch)
-  const current = draftOf(stored.resource)
-  const update = updateOf({ ...current, ...editsIn(query) }, current)
+  const update = requestOf(editor, editsIn(editor, query), stored)
   const { since, until, examples } = query
-  const request = { subscriber, update, since, until, examples: examples ? Number(examples) : undefined }
-  return { stored, update, answer: Object.keys(update).length > 0 ? await ask('whatIf', request, watch) : undefined }
+  const period = { since, until, examples: examples ? Number(examples) : undefined }
+  return { stored, update, answer: update && (await ask('whatIf', { subscriber, update, ...period }, watch)) }
 }
 
 /** `latest` is asked for only now and then, so it may be older than what the comparison read. */
@@ -135,17 +138,20 @@ const hasChanged = (stored: Shown, latest: Shown): boolean =>
 
 interface ComparisonProps {
   readonly latest: Shown
+  readonly editor: Editor
   readonly query: UrlParams
   /** The editor no longer holds what was tried. */
   readonly isEdited: boolean
 }
 
-export const Comparison = ({ latest, query, isEdited }: ComparisonProps) => {
-  const asked = useLoaded([latest.arn, query], (watch: Watch) => compareEdits(latest.arn, query, watch))
+export const Comparison = ({ latest, editor, query, isEdited }: ComparisonProps) => {
+  const asked = useLoaded([latest.permanentName, query], (watch: Watch) =>
+    compareEdits(latest.permanentName, editor, query, watch),
+  )
   return (
     <QueryResult asked={asked} doing="Trying it on the retained events">
       {({ stored, update, answer }) => {
-        const changed = isEdited ? 'editor' : hasChanged(stored, latest) ? 'subscriber' : undefined
+        const changed = isEdited ? 'editor' : hasChanged(stored, latest) ? labelOf(latest.kind) : undefined
         const isStale = changed !== undefined || asked.isLoading
         return (
           <>
@@ -155,12 +161,12 @@ export const Comparison = ({ latest, query, isEdited }: ComparisonProps) => {
               </Notice>
             )}
             <div class={isStale ? 'stack findings stale' : 'stack findings'}>
-              {answer ? (
+              {answer && update ? (
                 <Findings answer={answer} update={update} reference={latest.reference} isStale={isStale} />
               ) : (
                 <div class="card">
                   <Empty title="There is nothing to update">
-                    The subscriber already has these filters and this transformer.
+                    The {labelOf(latest.kind)} already has these settings.
                   </Empty>
                 </div>
               )}

@@ -1,35 +1,55 @@
 import type { TargetedEvent } from 'preact'
 import { useLayoutEffect, useState } from 'preact/hooks'
 import type { Shown } from '../../../../../projections/queries/history/show.js'
-import { Choice, PeriodFields, ResourceChoice, valuesIn } from '../../parts/fields.js'
+import { hasCapability } from '../../../../../projections/resources/kinds.js'
+import { labelOf } from '../../kinds.js'
+import { Choice, PeriodFields, SubscriberChoice, valuesIn } from '../../parts/fields.js'
 import { Card, Heading } from '../../parts/layout.js'
-import { QueryResult, Empty } from '../../parts/notices.js'
+import { QueryResult, Empty, Notice } from '../../parts/notices.js'
 import { go, linkTo, linkWith, type UrlParams } from '../../route.js'
 import { ask } from '../../server/api.js'
-import { useLoaded } from '../../server/use-query.js'
-import { draftOf, editsIn, isSame, queryOf, SCOPES, type Draft } from './draft.js'
+import { useLoaded, useQuery } from '../../server/use-query.js'
+import { editsIn, isSame, queryOf, type Editor, type EditorField } from './draft.js'
+import { EDITORS } from './editors.js'
 import { Comparison } from './comparison.js'
 
-const TRANSFORMERS = ['RAW', 'WITH_METADATA', 'JSONATA'].map((type) => [type, type] as const)
+/** A rule and each of its targets have requests of their own, so each has its own editor. */
+const RuleParts = ({ rule, chosen }: { rule: string; chosen: Shown }) => {
+  const { answer } = useQuery('show', { resource: rule })
+  const targets = answer?.targets?.filter(({ removedAt }) => !removedAt) ?? []
+  const parts = answer
+    ? [{ ...answer, label: 'The rule' }, ...targets.map((each) => ({ ...each, label: `Target ${each.targetId}` }))]
+    : []
+  return (
+    <nav class="segments parts" aria-label="What to edit">
+      {parts.map(({ reference, label }) => (
+        <a href={linkTo('what-if', { subscriber: reference })} aria-current={reference === chosen.reference}>
+          {label}
+        </a>
+      ))}
+    </nav>
+  )
+}
 
-const Editor = ({ shown, query }: { shown: Shown; query: UrlParams }) => {
-  const current = draftOf(shown.resource)
-  const tried = editsIn(query)
+const Form = ({ shown, editor, query }: { shown: Shown; editor: Editor; query: UrlParams }) => {
+  const current = editor.draftOf(shown.resource)
+  const tried = editsIn(editor, query)
   const [edits, setEdits] = useState(tried)
   useLayoutEffect(() => setEdits(tried), [JSON.stringify(tried)])
   const draft = { ...current, ...edits }
+  const fields = Object.entries(editor.fields).filter(([, { isShown }]) => isShown?.(draft) ?? true)
   const { since, until } = query
   const [period, setPeriod] = useState<UrlParams>({ since, until })
   useLayoutEffect(() => setPeriod({ since, until }), [since, until])
-  const unsent = Object.entries({ ...period, ...queryOf(edits) })
+  const unsent = Object.entries({ ...period, ...queryOf(editor, edits) })
   const isEdited = unsent.some(([field, value]) => !isSame(value || undefined, query[field]))
 
   const submit = (event: TargetedEvent<HTMLFormElement>) => {
     event.preventDefault()
-    go(linkWith({ ...valuesIn(event.currentTarget), ...queryOf(edits) }))
+    go(linkWith({ ...valuesIn(event.currentTarget), ...queryOf(editor, edits) }))
   }
-  const area = (field: keyof Draft, label: string, placeholder: string) => (
-    <label class="field">
+  const area = (field: string, { label, placeholder, isOneLine }: EditorField) => (
+    <label class="field" key={field}>
       <span>
         {label} {!isSame(draft[field], current[field]) && <em>edited</em>}
       </span>
@@ -37,6 +57,7 @@ const Editor = ({ shown, query }: { shown: Shown; query: UrlParams }) => {
         aria-label={label}
         value={draft[field]}
         placeholder={placeholder}
+        class={isOneLine ? 'short' : undefined}
         spellcheck={false}
         onInput={({ currentTarget }) => setEdits({ ...edits, [field]: currentTarget.value })}
         onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) =>
@@ -53,20 +74,25 @@ const Editor = ({ shown, query }: { shown: Shown; query: UrlParams }) => {
           onSubmit={submit}
           onInput={({ currentTarget }) => setPeriod(valuesIn(currentTarget))}
         >
-          {SCOPES.map((scope) => area(scope, `${scope} filter`, 'No filter'))}
-          <Choice
-            label="Transformer"
-            value={draft.type}
-            options={TRANSFORMERS}
-            onChoose={(type) => setEdits({ ...edits, type })}
-          />
-          {draft.type === 'JSONATA' && area('expression', 'Expression', '{% $events.Data %}')}
+          {fields.map(([name, field]) =>
+            field.options ? (
+              <Choice
+                key={name}
+                label={field.label}
+                value={draft[name]}
+                options={field.options}
+                onChoose={(value) => setEdits({ ...edits, [name]: value })}
+              />
+            ) : (
+              area(name, field)
+            ),
+          )}
           <div class="pair">
             <PeriodFields query={query} />
           </div>
           <div class="row">
             <button class="primary">Try it</button>
-            <a class="button" href={linkWith(queryOf({}))} onClick={() => setEdits({})}>
+            <a class="button" href={linkWith(queryOf(editor, {}))} onClick={() => setEdits({})}>
               Reset
             </a>
             <span class="muted optional">
@@ -76,46 +102,64 @@ const Editor = ({ shown, query }: { shown: Shown; query: UrlParams }) => {
         </form>
       </Card>
       {Object.keys(tried).length > 0 ? (
-        <Comparison latest={shown} query={query} isEdited={isEdited} />
+        <Comparison latest={shown} editor={editor} query={query} isEdited={isEdited} />
       ) : (
         <div class="card">
-          <Empty title="Edit a filter or the transformer">
-            Then try it, to see which past events would have gone differently.
-          </Empty>
+          <Empty title={editor.invitation}>Then try it, to see which past events would have gone differently.</Empty>
         </div>
       )}
     </div>
   )
 }
 
-/** Polls the stored configuration of the subscriber that had the name when the editor opened. */
-const useSubscriber = (name: string) =>
+/** Polls the stored configuration of whatever had the name when the editor opened. */
+const useStored = (name: string) =>
   useLoaded<Shown>(
     name,
-    ({ previous, signal }) => ask('show', { resource: previous?.arn ?? name, kind: 'subscriber' }, { signal }),
+    async ({ previous, signal }) => {
+      const resource = previous?.permanentName ?? (await ask('arns', { subscriber: name }, { signal })).subscriber
+      return ask('show', { resource: resource ?? name }, { signal })
+    },
     { isLive: true },
   )
 
-const Subscriber = ({ name, query }: { name: string; query: UrlParams }) => (
-  <QueryResult asked={useSubscriber(name)}>{(shown) => <Editor shown={shown} query={query} />}</QueryResult>
+const Chosen = ({ name, query }: { name: string; query: UrlParams }) => (
+  <QueryResult asked={useStored(name)}>
+    {(shown) => {
+      const editor = EDITORS[shown.kind]
+      const rule = hasCapability(shown, 'targets') ? shown : shown.rule
+      return (
+        <>
+          {rule && <RuleParts rule={rule.permanentName} chosen={shown} />}
+          {editor ? (
+            <Form shown={shown} editor={editor} query={query} />
+          ) : (
+            <Notice>
+              What-if cannot try an update of the {labelOf(shown.kind)} {shown.name}.
+            </Notice>
+          )}
+        </>
+      )
+    }}
+  </QueryResult>
 )
 
 export const WhatIfView = ({ query }: { query: UrlParams }) => (
   <>
     <Heading title="What-if" below="Tries an update on the retained events. Nothing is changed or sent.">
-      <ResourceChoice
-        label="Subscriber"
-        among={{ kinds: ['subscriber'] }}
+      <SubscriberChoice
         value={query.subscriber}
         none="Choose one"
         onChoose={(subscriber) => go(linkTo('what-if', { subscriber }))}
       />
     </Heading>
     {query.subscriber ? (
-      <Subscriber key={query.subscriber} name={query.subscriber} query={query} />
+      <Chosen key={query.subscriber} name={query.subscriber} query={query} />
     ) : (
       <div class="card">
-        <Empty title="Choose a subscriber">Its filters and transformer appear here, to edit.</Empty>
+        <Empty title="Choose what to update">
+          The settings that decide what it takes and sends appear here, to edit.
+        </Empty>
       </div>
     )}
   </>
