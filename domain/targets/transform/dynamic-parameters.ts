@@ -36,7 +36,8 @@ const compile = (value: unknown, member: string): Resolver | undefined => {
   if (Array.isArray(value)) {
     const items = value.map((item) => compile(item, member))
     if (!items.some(Boolean)) return undefined
-    return (subject, problems) => items.flatMap((item, index) => (item ? item(subject, problems) : value[index]) ?? [])
+    const resolvers = items.map((item, index): Resolver => item ?? constant(value[index]))
+    return (subject, problems) => resolvers.flatMap((resolve) => resolve(subject, problems) ?? [])
   }
   if (!isMap(value)) return undefined
   // The names in these two maps are the user's own, so they say nothing about the value.

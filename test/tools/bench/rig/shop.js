@@ -9,7 +9,9 @@ import { sum } from './usage.js'
 export const subscribersOf = async ({ inspector }) =>
   (await rowsOf(inspector.resources({}))).filter(({ kind }) => kind === 'subscriber')
 
-export const deliveredBy = async (server) => sum((await subscribersOf(server)).map(({ ends }) => ends.delivered ?? 0))
+/** Counts the deliveries of every subscriber, and of every rule's targets. */
+export const deliveredBy = async ({ inspector }) =>
+  sum((await rowsOf(inspector.resources({}))).map(({ ends }) => ends?.delivered ?? 0))
 
 export const putEach = (entryOf) => (server, bus, events) => putRaw(server, bus, events.map(entryOf))
 
