@@ -167,7 +167,7 @@ class Conversion {
       const remedy = "Move it to a connection's credentials or parameters, or supply a value that is not the real one."
       this.warnings.push(this.#notice(value, `${path} holds a secret, which the ledger would record.`, remedy))
     }
-    if (use === 'pattern' && !isInDoubt(value)) this.#checkPattern(value, path)
+    if (use === 'pattern' && !isInDoubt(value) && shape?.is(value.text)) this.#checkPattern(value, path)
     return converted(value, shape)
   }
 

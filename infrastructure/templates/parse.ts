@@ -8,7 +8,10 @@ import { startOf } from '../../domain/support/excerpt.js'
 import { syntaxFaultIn } from '../support/input/json.js'
 
 const DEPTH_MAX = 128
-const MERGED_KEYS_MAX = 100_000
+
+/** The most that a file's aliases may stand for. A value counts as its text and a little more. */
+const EXPANDED_LENGTH_MAX = 16 * 2 ** 20
+const VALUE_LENGTH = 32
 
 /** CloudFormation takes a quarter of this. Parsing YAML takes about a second for each mebibyte. */
 const YAML_LENGTH_MAX = 4 * 2 ** 20
@@ -42,6 +45,7 @@ interface Open {
 /** Adds the first JSON value in a text to `documents`. Returns where the next one starts, if there is one. */
 const parseJsonValue = (text: string, firstLine: number, file: string, documents: Node[]) => {
   const open: Open[] = [{ members: documents }]
+  const count = documents.length
   let next: { offset: number; line: number } | undefined
   // A member is at the line of its key, which is where a reader looks for it.
   const lineOf = (line: number): number => open.at(-1)!.key?.line ?? firstLine + line
@@ -65,7 +69,8 @@ const parseJsonValue = (text: string, firstLine: number, file: string, documents
       add({ kind: 'scalar', line: lineOf(line), text: literal ?? (value as string), literal })
     },
     onError(_code, offset, _length, line) {
-      if (open.length === 1 && /[{[]/.test(text.charAt(offset))) return void (next = { offset, line: firstLine + line })
+      if (open.length === 1 && documents.length > count && /[{[]/.test(text.charAt(offset)))
+        return void (next = { offset, line: firstLine + line })
       const fault = syntaxFaultIn(text)
       throw new Unparsable(firstLine - 1 + fault.line, `It is ${fault.problem}.`)
     },
@@ -105,9 +110,10 @@ const functionOf = (tag: string | undefined): string | undefined => {
   return tag === '!Ref' || tag === '!Condition' ? tag.slice(1) : `Fn::${tag.slice(1)}`
 }
 
-/** Converts one document. An alias shares its anchor's node, so nothing is expanded until it is evaluated. */
-const fromYaml = (root: unknown, file: string, lineAt: (offset: number) => number, merged: { keys: number }): Node => {
-  const anchors = new Map<string, Node>()
+/** Converts the documents of one file. An alias shares its anchor's node, and counts as a copy of it. */
+const fromYaml = (roots: unknown[], file: string, lineAt: (offset: number) => number): Node[] => {
+  const anchors = new Map<string, { node: Node; length: number; height: number }>()
+  let [length, aliasedLength, deepest] = [0, 0, 0]
 
   const fromMap = (map: YAML.YAMLMap, line: number, depth: number): Node => {
     const entries = new Map<string, Node>()
@@ -123,8 +129,7 @@ const fromYaml = (root: unknown, file: string, lineAt: (offset: number) => numbe
     }
     for (const base of bases.flatMap((each) => (each.kind === 'list' ? each.items : each))) {
       if (base.kind !== 'map') throw new Unparsable(base.line, 'Only a map can be merged.')
-      if ((merged.keys += base.entries.size + 1) > MERGED_KEYS_MAX)
-        throw new Unparsable(line, `It merges more than ${MERGED_KEYS_MAX} keys.`, 'Use fewer merges.')
+
       for (const [key, value] of base.entries) if (!entries.has(key)) entries.set(key, value)
     }
     return { kind: 'map', line, entries }
@@ -134,6 +139,7 @@ const fromYaml = (root: unknown, file: string, lineAt: (offset: number) => numbe
     if (YAML.isMap(node)) return fromMap(node, line, depth + 1)
     if (YAML.isSeq(node)) return { kind: 'list', line, items: node.items.map((item) => convert(item, line, depth + 1)) }
     const text = node.source ?? ''
+    length += text.length
     const isTyped = node.tag === undefined ? node.type === 'PLAIN' : /:(int|float|bool|null)$/.test(node.tag)
     return { kind: 'scalar', line, text, literal: isTyped ? literalOf(text) : undefined }
   }
@@ -145,16 +151,34 @@ const fromYaml = (root: unknown, file: string, lineAt: (offset: number) => numbe
     if (depth > DEPTH_MAX) throw tooDeep(line)
     if (YAML.isAlias(node)) {
       const anchored = anchors.get(node.source)
-      if (anchored) return { ...anchored, line }
-      throw new Unparsable(line, 'An alias has no complete anchor before it.', 'Put text that starts with * in quotes.')
+      if (!anchored)
+        throw new Unparsable(
+          line,
+          'An alias has no complete anchor before it.',
+          'Put text that starts with * in quotes.',
+        )
+      length += anchored.length
+      aliasedLength += anchored.length
+      deepest = Math.max(deepest, depth + anchored.height)
+      if (deepest > DEPTH_MAX) throw tooDeep(line)
+      if (aliasedLength <= EXPANDED_LENGTH_MAX) return { ...anchored.node, line }
+      throw new Unparsable(line, `Its aliases expand to more than ${EXPANDED_LENGTH_MAX} characters.`, 'Use fewer.')
     }
+    const before = { length, deepest }
+    length += VALUE_LENGTH
+    deepest = depth
     const [value, call] = [untagged(node, line, depth), functionOf(node.tag)]
     const converted = call ? mappingOf([[call, value]], line) : value
-    if (node.anchor) anchors.set(node.anchor, converted)
+    if (node.anchor)
+      anchors.set(node.anchor, { node: converted, length: length - before.length, height: deepest - depth })
+    deepest = Math.max(deepest, before.deepest)
     return converted
   }
-  return convert(root, 1, 0)
+  return roots.map((root) => convert(root, 1, 0))
 }
+
+/** Any tag is read. The parser makes a warning for each one that it does not know, which is slow, so it knows these. */
+const customTags = ['!Ref', '!GetAtt', '!Sub'].map((tag) => ({ tag, resolve: (text: string) => text }))
 
 const parseYaml = (text: string, file: string): Node[] => {
   if (text.length > YAML_LENGTH_MAX)
@@ -167,27 +191,27 @@ const parseYaml = (text: string, file: string): Node[] => {
   const lineAt = (offset: number) => lineCounter.linePos(offset).line
   const options = {
     lineCounter,
+    customTags,
     schema: 'failsafe',
     uniqueKeys: false,
     prettyErrors: false,
     logLevel: 'silent',
   } as const
-  const documents = YAML.parseAllDocuments(text, options)
+  const documents = YAML.parseAllDocuments(text.replace(/\r\n?/g, '\n'), options)
   // The later errors of a YAML file mostly follow from the first.
   const [error] = documents.flatMap(({ errors }) => errors)
   if (error?.code === 'RESOURCE_EXHAUSTION') throw tooDeep(lineAt(error.pos[0]))
   if (error)
     throw new Unparsable(lineAt(error.pos[0]), `It is not valid YAML: ${error.message.split(/: |["\\]/)[0]!.trim()}.`)
-  const merged = { keys: 0 }
-  return documents
-    .map(({ contents }) => fromYaml(contents, file, lineAt, merged))
-    .filter((node) => node.kind !== 'scalar')
+  const roots = documents.map(({ contents }) => contents)
+  return fromYaml(roots, file, lineAt).filter((node) => node.kind !== 'scalar')
 }
 
 /** Returns the documents in a file. */
 export const parse = (text: string, file: string): E.Either<Notice, Node[]> => {
+  if (text.trim() === '') return E.left({ file, message: 'It is empty.', remedy: 'Check the command that wrote it.' })
   try {
-    const isJson = /^\s*[{[]/.test(text) && !/\.ya?ml$/i.test(file)
+    const isJson = /\.json$/i.test(file) || (/^\s*[{[]/.test(text) && !/\.ya?ml$/i.test(file))
     return E.right(isJson ? parseJson(text, file) : parseYaml(text, file))
   } catch (error) {
     if (!(error instanceof Unparsable)) throw error

@@ -67,7 +67,7 @@ export const readTerraform = (source: TerraformSource, supplied: SuppliedValues)
   const originOf = ({ address, line }: Instance): Origin => ({ stack, logicalId: address, file, line })
 
   const warnOfEscapes = (instance: Instance, ...templates: (Node | undefined)[]): void => {
-    if (!templates.some((template) => /\\u003c[^"]*?\\u003e/i.test(textOf(template) ?? ''))) return
+    if (!templates.some((template) => /\\u003c[\w$.-]{1,256}\\u003e/i.test(textOf(template) ?? ''))) return
     const message =
       'The input template has \\u003c in place of <, as jsonencode writes it, so it has no placeholder there.'
     findings.warnings.push({ ...originOf(instance), message, remedy: 'Write the template as a heredoc.' })

@@ -7,6 +7,11 @@ import { arn, folderWith, pending, read, readIn, ruleWith } from './sources.js'
 const times = (count, line) => Array.from({ length: count }, (_, index) => line(index)).join('\n')
 
 describe('a file', () => {
+  test.each(['\r\n', '\r'])('lines may end in %j', (ending) => {
+    const { resource } = read(`\ufeff${ruleWith('EventPattern: {a: [b]}')}`.replaceAll('\n', ending))
+    expect(resource.Rule.origin.line).toBe(2)
+  })
+
   test('anchors and merges are expanded', () => {
     const { request } = read(`
 Resources:
@@ -26,7 +31,9 @@ Resources:
     ['t.json', '{"Resources": {\n"A": hunter2}}', /^t.json:2: It is not valid JSON/],
     ['t.json', '{"Resources": {}', /^t.json:1: It is not valid JSON/],
     ['t.yaml', Buffer.from('\ufeffResources: {}', 'utf16le'), /UTF-8/],
-    ['t.yaml', '', /not a source that can be read/],
+    ['t.yaml', '', /It is empty/],
+    ['t.yaml', 'a: hunter2', /not a source that can be read/],
+    ['t.json', '// hunter2\n{}', /not valid JSON/],
     ['main.tf', 'resource "aws_sqs_queue" "a" {}', /terraform show -json/],
     ['cdk.json', '{"app": "node app.js"}', /cdk synth/],
     ['serverless.yml', 'service: shop', /serverless package/],
@@ -81,11 +88,16 @@ describe('limits', () => {
       /nest more than/,
     ],
     ['deep YAML', { 't.yaml': `Resources: ${'['.repeat(200)}${']'.repeat(200)}` }, /nests more than/],
+    [
+      'aliases that add depth',
+      { 't.yaml': `a: &a ${'['.repeat(99)}${']'.repeat(99)}\nb: ${'['.repeat(99)}*a${']'.repeat(99)}` },
+      /nests more than/,
+    ],
     ['deep JSON', { 't.json': '['.repeat(100_000) }, /nests more than/],
     [
       'merges',
-      { 't.yaml': `a: &a {${times(400, (n) => ` k${n}: 1,`)} }\nb: {<<: [${'*a,'.repeat(400)}]}` },
-      /merges more than/,
+      { 't.yaml': `a: &a {${times(400, (n) => ` k${n}: 1,`)} }\nb: {<<: [${'*a,'.repeat(800)}]}` },
+      /aliases expand/,
     ],
     ['a stack in itself', { 't.yaml': `Resources: {A: {${NESTING}: ./t.yaml}}}` }, /nested in itself/],
     [
@@ -100,10 +112,6 @@ describe('limits', () => {
     ],
   ])('%s', (_, files, problem) => {
     expect(read(files, { sources: Object.keys(files).slice(0, 1) }).errors).toEqual([expect.stringMatching(problem)])
-  })
-
-  test('aliases that nothing needs are not expanded', () => {
-    expect(read(aliases + ruleWith('EventPattern: {a: [b]}')).resources).toHaveLength(1)
   })
 })
 
