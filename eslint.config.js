@@ -56,6 +56,7 @@ const FOLDERS = {
     'publishing',
     'policy',
     'targets',
+    'pipes',
     'delivery',
   ].concat(['undelivered', 'aggregates', 'aws-import', 'declarations', 'templates', '.']),
   projections: ['tables', 'projection', 'ledger', 'resources', 'delivery', 'metrics', 'projections', 'queries', 'laws'],
@@ -67,6 +68,7 @@ const FOLDERS = {
     'runtime',
     'queries',
     'delivery',
+    'pipes',
     'cluster',
     'api',
   ].concat([

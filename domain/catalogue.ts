@@ -18,6 +18,8 @@ import { CallRefused, ServerEvent } from './server/events.js'
 import { categoryOf } from './event-sourcing/streams.js'
 import { SubscriberChange } from './aggregates/subscriber/events.js'
 import { BusEventsKept, DeliveriesDismissed, UndeliveredLimitsSet } from './undelivered/events.js'
+import { PipeChange } from './aggregates/pipe/events.js'
+import { ShardsCheckpointed } from './pipes/checkpoints.js'
 
 /** The domain events that each category of stream holds. */
 export const CATALOGUE = {
@@ -27,6 +29,8 @@ export const CATALOGUE = {
   rule: RuleChange,
   archive: ArchiveChange,
   replay: ReplayChange,
+  pipe: PipeChange,
+  checkpoints: ShardsCheckpointed,
   connection: ConnectionChange,
   destination: ApiDestinationChange,
   source: EventSourceChange,
@@ -71,8 +75,8 @@ const oneOfTypes =
   (event: DomainEvent): event is Extract<DomainEvent, { type: Type }> =>
     (types as readonly string[]).includes(event.type)
 
-const OPENING_A_LOG = ['BusCreated', 'ClassicBusCreated'] as const
-const CHANGING_RETENTION = ['BusRetentionChanged', 'ClassicBusRetentionChanged'] as const
+const OPENING_A_LOG = ['BusCreated', 'ClassicBusCreated', 'PipeCreated'] as const
+const CHANGING_RETENTION = ['BusRetentionChanged', 'ClassicBusRetentionChanged', 'PipeRetentionChanged'] as const
 
 /** Whether the event starts a log, which is a stream of bus events with its deliveries. The event's `id` is the log's. */
 export const opensLog = oneOfTypes(OPENING_A_LOG)

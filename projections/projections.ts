@@ -1,6 +1,7 @@
 import { signingSecretRefsOf } from '../domain/aggregates/api-destination/state.js'
 import { secretRefs } from '../domain/aggregates/connection/state.js'
 import { secretRefsOf } from '../domain/aggregates/event-source/state.js'
+import { pipeSource } from '../domain/aggregates/pipe/subscriptions.js'
 import { ruleSource } from '../domain/aggregates/rule/subscriptions.js'
 import { subscriberSource } from '../domain/aggregates/subscriber/subscriptions.js'
 import { CATALOGUE, type Category, type DomainEvent } from '../domain/catalogue.js'
@@ -40,6 +41,7 @@ import { createRetentions } from './resources/retentions.js'
 import { createRules } from './resources/rules.js'
 import { createSubscribers } from './resources/subscribers.js'
 import type { Tables } from './tables/tables.js'
+import { createPipes } from './resources/pipes.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
 export const LAYOUT_VERSION = 29
@@ -68,6 +70,7 @@ export const createProjections = (tables: Tables) => {
   const archives = createArchives(tables)
   const archiveContents = createArchiveContents(tables)
   const replays = createReplays(tables)
+  const pipes = createPipes(tables, (recorded, pipe) => subscriptions.noteChange(pipeSource, recorded, pipe))
   const filterChanges = createFilterChanges(tables)
   const connections = createConnections(tables)
   const apiDestinations = createApiDestinations(tables)
@@ -106,6 +109,7 @@ export const createProjections = (tables: Tables) => {
     archives,
     archiveContents,
     replays,
+    pipes,
     filterChanges,
     connections,
     apiDestinations,
@@ -183,6 +187,7 @@ export const createProjections = (tables: Tables) => {
     archives,
     archiveContents,
     replays,
+    pipes,
     sourcePositions,
     subscriptions,
     filterChanges,
@@ -219,7 +224,7 @@ export const createProjections = (tables: Tables) => {
     /** Returns the buses that need delivering. A deleted bus is among them until its deliveries have ended. */
     busIdsToDeliver: () => [
       ...new Set([
-        ...[...buses.all(), ...classicBuses.all()].map(({ id }) => id),
+        ...[...buses.all(), ...classicBuses.all(), ...pipes.all()].map(({ id }) => id),
         ...deliveries.subscriberIds().flatMap((id) => deliveries.busIdOf(id) ?? []),
       ]),
     ],

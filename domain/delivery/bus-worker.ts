@@ -13,6 +13,8 @@ import type { DeliveryView } from './view.js'
  */
 export class BusWorker {
   readonly matcher: Matcher
+  /** The bus events before this one were published before this node took the bus. */
+  readonly takenAtSequence: number
   /** The subscriptions that may have a replay to match, in round-robin order. */
   readonly replaying = new Set<string>()
   /** The outcomes that dispatchers have for the next append. */
@@ -30,6 +32,7 @@ export class BusWorker {
     private readonly view: DeliveryView,
     propagationDelayMs: number,
   ) {
+    this.takenAtSequence = view.publishedBeforeSequence(busId)
     this.matcher = new Matcher(view.matchedBeforeSequence(busId), propagationDelayMs)
   }
 

@@ -30,6 +30,8 @@ export interface Preparation {
   readonly keptBytes?: number
   /** The payload, if an expression made it. */
   readonly madeBody?: Uint8Array
+  /** When a pipe's record entered its stream, from which its age is counted. */
+  readonly arrivedMs?: number
 }
 
 /** An attempt that is part of a call. */
@@ -58,11 +60,15 @@ export interface CallResult {
   readonly jitter: number
 }
 
+/** Whether the bus event was part of a request, to the target or to a pipe's enrichment. */
+export const wasSent = ({ request, enrichment }: AttemptResult): boolean =>
+  (request ?? enrichment?.request) !== undefined
+
 /** Returns the `batch` member that each attempt records, or `undefined` unless several of them reached the target. */
 export const batchOf = ({ attempts }: TargetCall<unknown>, { results }: CallResult): SucceededAttempt['batch'] => {
   let first: number | undefined
   let size = 0
   for (let index = 0; index < attempts.length; index++)
-    if (results[index]!.request && ++size === 1) first = attempts[index]!.pending.delivery.sequence
+    if (wasSent(results[index]!) && ++size === 1) first = attempts[index]!.pending.delivery.sequence
   return size > 1 ? { first: first!, size } : undefined
 }

@@ -1,9 +1,10 @@
-// Builds the SQS message that reports dead-lettered deliveries. The subscription's failure policy chooses its format.
+// Builds the message that reports dead-lettered deliveries. The subscription's failure policy chooses its format.
 import { hash } from 'node:crypto'
 import type { PendingDeadLetter } from './view.js'
 import type { BusEvent } from '../publishing/bus-event.js'
 import type { Subscription } from './subscription.js'
 import type { Invocation } from '../targets/invocation.js'
+import { parseArn } from '../aws/arn.js'
 
 const TIMEOUT_MS = 10_000
 
@@ -19,7 +20,8 @@ export const splitLetter = (letter: PendingDeadLetter, busEvents: readonly BusEv
   const groups = new Map<string, BusEvent[]>()
   for (const busEvent of busEvents) {
     const key = isFifo(letter) ? messageGroupOf(busEvent) : ''
-    groups.set(key, [...(groups.get(key) ?? []), busEvent])
+    if (!groups.has(key)) groups.set(key, [])
+    groups.get(key)!.push(busEvent)
   }
   return [...groups.values()]
 }
@@ -32,7 +34,7 @@ export type DeadLetterFormat = (
   payloadOf: (busEvent: BusEvent) => Uint8Array,
 ) => {
   readonly body: string
-  readonly attributes: Readonly<Record<string, { readonly DataType: string; readonly StringValue: string }>>
+  readonly attributes?: Readonly<Record<string, { readonly DataType: string; readonly StringValue: string }>>
 }
 
 const errorMessageOf = ({ message, code }: PendingDeadLetter): string => message.replace(NOT_FOR_SQS, '\uFFFD') || code
@@ -85,6 +87,28 @@ export const payloadLetter: DeadLetterFormat = (subscription, letter, [busEvent]
   },
 })
 
+/** A pipe's message points to a run of one shard's records, and holds none of their data. */
+export const pointerLetter: DeadLetterFormat = ({ arn, pipe }, { exhausted, endedMs }, busEvents) => {
+  const [first, last] = [busEvents[0]!.entry.sourceRecord!, busEvents.at(-1)!.entry.sourceRecord!]
+  const streamArn = pipe!.sourceArn
+  const condition = exhausted === 'MaximumEventAgeInSeconds' ? 'RecordAgeExceeded' : 'RetryAttemptsExhausted'
+  const pointer = {
+    context: { partnerResourceArn: arn, condition },
+    version: '1.0',
+    timestamp: new Date(endedMs),
+    [parseArn(streamArn).service === 'kinesis' ? 'KinesisBatchInfo' : 'DDBStreamBatchInfo']: {
+      shardId: first.shardId,
+      startSequenceNumber: first.sequenceNumber,
+      endSequenceNumber: last.sequenceNumber,
+      approximateArrivalOfFirstRecord: new Date(first.arrivedMs!),
+      approximateArrivalOfLastRecord: new Date(last.arrivedMs!),
+      batchSize: busEvents.length,
+      streamArn,
+    },
+  }
+  return { body: JSON.stringify(pointer) }
+}
+
 /** JSON can hold such a character only inside a string, where its escape means the same. */
 const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
 
@@ -103,17 +127,20 @@ export const deadLetterOf = (
 ): Invocation => {
   const first = busEvents[0]!
   const payload = Buffer.from(body.replace(NOT_FOR_SQS, escaped))
-  const SqsParameters = {
-    MessageAttributes: attributes,
+  const isTopic = parseArn(letter.queueArn).service === 'sns'
+  const block = {
+    ...(attributes && { MessageAttributes: attributes }),
     ...(isFifo(letter) && orderingOf(subscription, letter, messageGroupOf(first))),
   }
   return {
     subscriberArn: subscription.arn,
     targetArn: letter.queueArn,
-    targetType: 'sqs',
+    targetType: isTopic ? 'sns' : 'sqs',
     isDeadLetter: true,
     eventIds: busEvents.map(({ entry }) => entry.id),
-    entries: [{ eventId: first.entry.id, payload, parameters: { SqsParameters } }],
+    entries: [
+      { eventId: first.entry.id, payload, parameters: isTopic ? { SnsParameters: block } : { SqsParameters: block } },
+    ],
     body: payload,
     headers: {},
     timeoutMs: TIMEOUT_MS,

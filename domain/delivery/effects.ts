@@ -53,6 +53,8 @@ export type Effect<Prepared extends Preparation = Preparation> =
   | { readonly type: 'prepare'; readonly pending: BatchEntry<Prepared> }
   /** Call the target at once, and answer with `callFinished` or `callCancelled`. */
   | { readonly type: 'call'; readonly call: TargetCall<Prepared> }
+  /** Let an enriched call go on to its target. This follows `callEnriched`, when the target's rate allows. */
+  | { readonly type: 'resume'; readonly call: TargetCall<Prepared> }
   /** Hand the bus to another node. This follows `releaseBus`, once none of the bus's work is under way. */
   | { readonly type: 'release'; readonly busId: string }
 
@@ -61,6 +63,8 @@ type EffectResult<Prepared extends Preparation> =
   | { type: 'busEventsRead'; read: ReadBusEvents; records: readonly PublishedRecord[] }
   /** `prepared` is `undefined` after an internal error, and the delivery is then picked again. */
   | { type: 'prepared'; pending: BatchEntry<Prepared>; prepared: Prepared | undefined }
+  /** A pipe's call has the answer of its enrichment, and waits for `resume`. */
+  | { type: 'callEnriched'; call: TargetCall<Prepared> }
   | { type: 'callFinished'; call: TargetCall<Prepared>; result: CallResult; nowMs: number }
   | { type: 'callCancelled'; call: TargetCall<Prepared>; nowMs: number }
   | { type: 'writeFinished'; write: SendDeadLetter; result: DeadLetterResult; nowMs: number }

@@ -92,6 +92,26 @@ const madeAttempt = {
   durationMs: t.number,
 }
 
+/** A pipe's call to its enrichment. The attempts of one batch all have the same. */
+const Enrichment = t.readonly(
+  t.intersection([
+    t.type({ durationMs: t.number }),
+    t.partial({
+      /** An index into the record's `requests`. Absent when the enrichment was not called. */
+      request: t.number,
+      /** These three are indexes into the record's `payloads`: what it was sent, and what it answered. */
+      body: t.number,
+      parameters: t.number,
+      answer: t.number,
+      status: t.number,
+      /** How many records its answer made. Absent if it failed. With none, the attempt succeeds without the target. */
+      recordCount: t.number,
+      /** How long those records then waited for the target's rate limit. */
+      waitMs: t.number,
+    }),
+  ]),
+)
+
 const exchange = {
   /** An index into the record's `requests`. Absent when the target was not called. */
   request: t.number,
@@ -109,6 +129,7 @@ const exchange = {
   targetRequestId: t.string,
   /** Set when the attempt had to wait for an OAuth token. */
   tokenWait: Period,
+  enrichment: Enrichment,
 }
 
 const attempts = <Attempt extends t.Mixed>(attempt: Attempt) => ({
@@ -166,13 +187,23 @@ const DeadLetter = t.readonly(
 )
 export type DeadLetter = t.TypeOf<typeof DeadLetter>
 
-/** These deliveries ended undelivered. Each dead-lettered one is in one of `letters`, which are sent afterwards. */
+/**
+ * These deliveries ended undelivered. Each dead-lettered one is in one of `letters`, which are sent afterwards. A
+ * `returned` one is a pipe's record that is left in its source, to be read again.
+ */
 const DeliveriesEnded = domainEvent(
   'DeliveriesEnded',
   {
     subscriberId: t.string,
     sequences: Sequences,
-    end: t.keyof({ 'dead-lettered': null, dropped: null, skipped: null, expired: null, abandoned: null }),
+    end: t.keyof({
+      'dead-lettered': null,
+      dropped: null,
+      skipped: null,
+      expired: null,
+      abandoned: null,
+      returned: null,
+    }),
   },
   { code: ErrorCode, exhausted: Exhausted, queueArn: t.string, letters: t.readonlyArray(DeadLetter), ...waitMembers },
 )

@@ -1,10 +1,11 @@
-// AWS treats the failures of subscribers and of rules differently. Each subscription names one row of this table, and
+// AWS treats the failures of subscribers, rules and pipes differently. Each subscription names one row of this table, and
 // the rest of delivery is the same for all.
 import type { AttemptResult, Failure } from '../targets/attempt-result.js'
 import { classicFailureOf } from '../targets/classic-failures.js'
 import type { TargetType } from '../targets/target-types.js'
-import { payloadLetter, summaryLetter, type DeadLetterFormat } from './dead-letter-message.js'
+import { payloadLetter, pointerLetter, summaryLetter, type DeadLetterFormat } from './dead-letter-message.js'
 import type { Subscription } from './subscription.js'
+import { whenToSplit } from './split.js'
 
 export interface FailurePolicy {
   /** Gives a target's failure the code that is recorded, and marks it `final` if it is not to be retried. */
@@ -15,14 +16,27 @@ export interface FailurePolicy {
    */
   readonly keepsSettings: boolean
   readonly deadLetterOf: DeadLetterFormat
+  readonly whenToSplit: typeof whenToSplit
+  /** Set if a delivery that fails is returned to a pipe's queue, which shows the message again or dead-letters it. */
+  readonly sourceRetries?: true
+}
+
+const STREAM: FailurePolicy = {
+  classify: (failure) => failure,
+  keepsSettings: false,
+  deadLetterOf: pointerLetter,
+  whenToSplit: () => undefined,
 }
 
 const FAILURE_POLICIES = {
-  subscriber: { classify: (failure) => failure, keepsSettings: false, deadLetterOf: summaryLetter },
-  classic: { classify: classicFailureOf, keepsSettings: true, deadLetterOf: payloadLetter },
+  subscriber: { classify: (failure) => failure, keepsSettings: false, deadLetterOf: summaryLetter, whenToSplit },
+  classic: { classify: classicFailureOf, keepsSettings: true, deadLetterOf: payloadLetter, whenToSplit },
+  queue: { ...STREAM, sourceRetries: true },
+  stream: STREAM,
+  'bisected-stream': { ...STREAM, whenToSplit: () => 'at-once' },
 } as const satisfies Record<string, FailurePolicy>
 
 export type FailurePolicyName = keyof typeof FAILURE_POLICIES
 
-export const failurePolicyOf = ({ failurePolicy = 'subscriber' }: Subscription): FailurePolicy =>
+export const failurePolicyOf = ({ failurePolicy = 'subscriber' }: Pick<Subscription, 'failurePolicy'>): FailurePolicy =>
   FAILURE_POLICIES[failurePolicy]

@@ -16,14 +16,17 @@
 //                                                                ▼
 //                                                    written, retrying or lost
 //
+// A pipe's delivery is `returned` to its source in place of any forced end, and after a queue's one attempt.
+//
 // These functions are pure, and only decide. The dispatcher chooses when to ask them, and records what they answer.
 import { DAY_MS } from '../support/time.js'
 import type { AttemptResult, Failure } from '../targets/attempt-result.js'
 import type { TargetType } from '../targets/target-types.js'
+import { failurePolicyOf } from './failure-policy.js'
+import type { Subscription } from './subscription.js'
 import type { DeadLetterAttempt, UndeliveredEnd } from './events.js'
 import type { SubscriptionProgress } from './progress.js'
 import { backoffMs, giveUp, limitReached, type RetrySettings } from './retry.js'
-import { whenToSplit } from './split.js'
 import type { Delivery } from './view.js'
 
 /** Returns how a delivery must end whatever its target would answer, or `undefined` if nothing forces it to. */
@@ -36,6 +39,30 @@ export const forcedEnd = (
   // A resume at LATEST skips what was published, or redriven, before it.
   if (redrive ? redrive.revision < skipsBeforeRevision : sequence < skipsBeforeSequence) return { end: 'skipped' }
   return isPastRetention ? { end: 'expired' } : undefined
+}
+
+const RETURNED: UndeliveredEnd = { end: 'returned' }
+
+/**
+ * Works like `forcedEnd` for a record that a pipe's source still has. The source keeps it while the pipe is stopped.
+ * One that was read before this node took the log has no poller left to acknowledge it.
+ */
+export const forcedReturn = (
+  { state }: SubscriptionProgress,
+  { sequence }: Delivery,
+  isPastRetention: boolean,
+  takenAtSequence: number,
+): UndeliveredEnd | undefined =>
+  state !== 'running' || isPastRetention || sequence < takenAtSequence ? RETURNED : undefined
+
+/** Returns how a stream's record ends if it has been in the stream too long to be sent, even for a first attempt. */
+export const beforeSendingRecord = (
+  policy: RetrySettings,
+  { retry }: Delivery,
+  ageMs: number,
+): UndeliveredEnd | undefined => {
+  const exhausted = limitReached(policy, 0, ageMs)
+  return exhausted && giveUp(policy, retry?.lastCode ?? 'RECORD_AGE_EXCEEDED', exhausted)
 }
 
 /** What is known of a delivery whose attempt is about to be made. */
@@ -86,10 +113,12 @@ type NextStep =
 
 /** Decides what follows a failed attempt. A successful one needs no decision: it ends the delivery as delivered. */
 export const afterFailedAttempt = (
-  policy: RetrySettings,
+  policy: RetrySettings & Pick<Subscription, 'failurePolicy'>,
   { forcedEnd, failure, attemptsMade, ageMs, jitter, batch }: AttemptFailure,
 ): NextStep => {
   if (forcedEnd) return { type: 'end', end: forcedEnd }
+  const { sourceRetries, whenToSplit } = failurePolicyOf(policy)
+  if (sourceRetries) return { type: 'end', end: RETURNED }
   const waitMs = Math.max(backoffMs(attemptsMade, jitter), failure.retryAfter?.waitMs ?? 0)
   // A retry that would come too late is not waited for.
   const exhausted = failure.final ? undefined : limitReached(policy, attemptsMade, ageMs + waitMs)

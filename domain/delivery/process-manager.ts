@@ -6,7 +6,7 @@ import type { Preparation, TargetCall } from './call.js'
 import { Dispatcher } from './dispatcher/dispatcher.js'
 import type { Effect, Input, TimerKey } from './effects.js'
 import { subscribersIn, type DeliveryEvent } from './events.js'
-import type { Subscription } from './subscription.js'
+import { firstCalledArn, type Subscription } from './subscription.js'
 import { TargetQueue } from './target-queue.js'
 import type { DeliveryView } from './view.js'
 
@@ -73,6 +73,13 @@ export class ProcessManager<Prepared extends Preparation> {
         const dispatcher = this.#activeDispatcher(input.pending.subscription)
         dispatcher.setPrepared(input.pending, input.prepared)
         return this.#markAndEnqueue(dispatcher)
+      }
+      case 'callEnriched': {
+        // It holds no socket while it waits.
+        this.#inFlight--
+        const queue = this.#targetQueueFor(input.call.subscription.targetArn)
+        queue.joinEnriched(input.call)
+        return this.#markDirty(queue)
       }
       case 'callFinished':
       case 'callCancelled': {
@@ -301,7 +308,7 @@ export class ProcessManager<Prepared extends Preparation> {
     dispatcher.sweep(nowMs)
     const couldLaunch = dispatcher.canLaunch
     dispatcher.inFlightMax = share
-    const lookahead = 1 + (this.#rateOf(subscription.targetArn) * LOOKAHEAD_MS) / 1000
+    const lookahead = 1 + (this.#rateOf(firstCalledArn(subscription)) * LOOKAHEAD_MS) / 1000
     for (let pending; (pending = dispatcher.pick(lookahead, nowMs));) effects.push({ type: 'prepare', pending })
     // A batch whose window has just closed was prepared earlier, so no input will come to queue it.
     if (!couldLaunch) this.#joinTargetQueue(dispatcher)
@@ -315,7 +322,7 @@ export class ProcessManager<Prepared extends Preparation> {
     if (this.#busWorkers.get(busId)?.isBusy || dispatchers.some(({ isBusy }) => isBusy)) return false
     for (const dispatcher of dispatchers) {
       this.#dispatchers.delete(dispatcher.subscription.id)
-      this.#targetQueues.get(dispatcher.subscription.targetArn)?.leave(dispatcher)
+      this.#targetQueues.get(firstCalledArn(dispatcher.subscription))?.leave(dispatcher)
     }
     this.#busWorkers.delete(busId)
     return this.#releasing.delete(busId)
@@ -328,7 +335,7 @@ export class ProcessManager<Prepared extends Preparation> {
 
   #joinTargetQueue(dispatcher: Dispatcher<Prepared>): void {
     if (!dispatcher.canLaunch) return
-    const queue = this.#targetQueueFor(dispatcher.subscription.targetArn)
+    const queue = this.#targetQueueFor(firstCalledArn(dispatcher.subscription))
     queue.join(dispatcher)
     this.#markDirty(queue)
   }
@@ -359,8 +366,15 @@ export class ProcessManager<Prepared extends Preparation> {
     let dispatcher = this.#dispatchers.get(subscriptionId)
     if (dispatcher) return dispatcher
     const subscription = this.view.appliedSubscription(subscriptionId)
-    if (!subscription || !this.has(subscription.busId)) return undefined
-    dispatcher = new Dispatcher<Prepared>(subscription, this.view, this.propagationDelayMs, this.#budget)
+    const busWorker = subscription && this.#busWorkers.get(subscription.busId)
+    if (!busWorker) return undefined
+    dispatcher = new Dispatcher<Prepared>(
+      subscription,
+      this.view,
+      this.propagationDelayMs,
+      this.#budget,
+      busWorker.takenAtSequence,
+    )
     this.#dispatchers.set(subscriptionId, dispatcher)
     return dispatcher
   }

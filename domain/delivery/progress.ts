@@ -43,6 +43,7 @@ export const SubscriptionProgress = t.readonly(
         skipped: t.number,
         expired: t.number,
         abandoned: t.number,
+        returned: t.number,
       }),
     }),
     t.partial({

@@ -7,6 +7,7 @@ import type { FilterSubject } from '../pattern/subject.js'
 import type { Entry } from '../publishing/events.js'
 import type { TransformConfig } from '../targets/transform/rendering.js'
 import type { FailurePolicyName } from './failure-policy.js'
+import type { PipeFlow } from '../pipes/stage.js'
 
 /** Which events of one bus go to one target, and how. Members in `UpperCamelCase` are AWS's own. */
 export interface Subscription extends TransformConfig {
@@ -35,6 +36,8 @@ export interface Subscription extends TransformConfig {
   /** A delivery keeps the transformer and parameters of the filter version that matched it. */
   readonly filterVersion: number
 
+  /** Set for a pipe. Its source still has each record until the delivery ends, and takes back one that is `returned`. */
+  readonly pipe?: PipeFlow
   readonly targetArn: string
   readonly roleArn: string
   readonly ordering: 'FIFO' | 'UNORDERED'
@@ -49,6 +52,9 @@ export interface Subscription extends TransformConfig {
   /** The dead-letter queue. Without one, a delivery that exhausts its retries is dropped. */
   readonly onFailureArn?: string
 }
+
+/** Returns what a call goes to first, and so whose rate limit it waits for before it is launched. */
+export const firstCalledArn = ({ pipe, targetArn }: Subscription): string => pipe?.enrichment?.arn ?? targetArn
 
 /** Compiles a subscription's filters. They were validated before they were stored, so it throws if one is invalid. */
 export const compiledFiltersOf = ({ arn, filters }: Pick<Subscription, 'arn' | 'filters'>): CompiledFilter[] =>

@@ -1,7 +1,8 @@
-import type { Preparation } from './call.js'
+import type { Preparation, TargetCall } from './call.js'
 import type { Dispatcher } from './dispatcher/dispatcher.js'
 import type { Effect } from './effects.js'
 import { RateLimiter } from './rate-limiter.js'
+import { firstCalledArn } from './subscription.js'
 
 interface Limits {
   readonly ratePerSecond: number
@@ -16,12 +17,19 @@ export class TargetQueue<Prepared extends Preparation> {
   /** When a retry last used the target's rate. */
   lastRetryMs = 0
   readonly #rateLimiter = new RateLimiter()
-  readonly #queue = new Set<Dispatcher<Prepared>>()
+  /** The calls that pipes have enriched. Together they take turns as one dispatcher does. */
+  readonly #enriched: TargetCall<Prepared>[] = []
+  readonly #queue = new Set<Dispatcher<Prepared> | TargetCall<Prepared>[]>()
 
   constructor(readonly targetArn: string) {}
 
   join(dispatcher: Dispatcher<Prepared>): void {
     this.#queue.add(dispatcher)
+  }
+
+  joinEnriched(call: TargetCall<Prepared>): void {
+    this.#enriched.push(call)
+    this.#queue.add(this.#enriched)
   }
 
   leave(dispatcher: Dispatcher<Prepared>): void {
@@ -48,23 +56,33 @@ export class TargetQueue<Prepared extends Preparation> {
     served: Set<Dispatcher<Prepared>>,
   ): number {
     let calls = 0
-    for (const dispatcher of this.#queue) {
+    for (const next of this.#queue) {
       if (calls === callsMax) break
       const freeAtMs = this.#rateLimiter.freeAtMs(ratePerSecond, nowMs)
-      if (freeAtMs > nowMs && dispatcher.canLaunch) {
-        for (const waiting of this.#queue) waiting.noteRateLimit(this, nowMs)
+      if (freeAtMs > nowMs && this.#canLaunch(next)) {
+        for (const waiting of this.#queue) if (!Array.isArray(waiting)) waiting.noteRateLimit(this, nowMs)
         return freeAtMs
       }
-      this.#queue.delete(dispatcher)
-      served.add(dispatcher)
-      const call = dispatcher.launch(nowMs)
+      this.#queue.delete(next)
+      const isEnriched = Array.isArray(next)
+      if (!isEnriched) served.add(next)
+      const call = isEnriched ? next.shift() : this.#isTargetOf(next) && next.launch(nowMs)
       if (!call) continue
       calls++
       this.#rateLimiter.use(nowMs)
       if (call.attempts[0]!.pending.delivery.retry) this.lastRetryMs = nowMs
-      effects.push({ type: 'call', call })
-      if (dispatcher.canLaunch) this.#queue.add(dispatcher)
+      effects.push({ type: isEnriched ? 'resume' : 'call', call })
+      if (this.#canLaunch(next)) this.#queue.add(next)
     }
     return Infinity
+  }
+
+  #canLaunch(waiting: Dispatcher<Prepared> | TargetCall<Prepared>[]): boolean {
+    return Array.isArray(waiting) ? waiting.length > 0 : waiting.canLaunch
+  }
+
+  /** A pipe may have been given another target since its dispatcher joined. */
+  #isTargetOf({ subscription }: Dispatcher<Prepared>): boolean {
+    return firstCalledArn(subscription) === this.targetArn
   }
 }

@@ -18,6 +18,7 @@ export const streams = {
   rule: named('rule'),
   archive: named('archive'),
   replay: named('replay'),
+  pipe: named('pipe'),
   connection: named('connection'),
   apiDestination: named('destination'),
   eventSource: named('source'),
@@ -26,6 +27,7 @@ export const streams = {
   busEvents: (busId: string): string => `events-${busId}`,
   deliveries: (busId: string): string => `deliveries-${busId}`,
   undelivered: (busId: string): string => `undelivered-${busId}`,
+  checkpoints: (pipeId: string): string => `checkpoints-${pipeId}`,
   captured: (busId: string): string => `captured-${busId}`,
   observed: (subscriberId: string): string => `observed-${subscriberId}`,
   /** Records whether this ledger is an imported copy, which sends nothing until it is released. */

@@ -17,6 +17,8 @@ export interface WrittenFilter {
   readonly Pattern: string
   /** Set on a rule's pattern. A subscriber's filter may not use `wildcard`. */
   readonly allowsWildcards?: true
+  /** Set on a pipe's filter, whose `Pattern` is a list of patterns. It is enough that one of them matches. */
+  readonly isAnyOf?: true
 }
 
 /** Compiles one filter. A `Left` says why it is refused. */
@@ -27,14 +29,17 @@ export function compileFilter(filter: WrittenFilter): E.Either<string, CompiledF
     readSyntax(filter.Pattern),
     E.flatMap((syntax) =>
       pipe(
-        expandPattern(syntax, { wildcards: !!filter.allowsWildcards, rootList: scope === 'DATA' }),
+        filter.isAnyOf && isListSyntax(syntax) ? syntax : [syntax],
+        E.traverseArray((each) =>
+          expandPattern(each, { wildcards: !!filter.allowsWildcards, rootList: scope === 'DATA' }),
+        ),
         E.filterOrElse(
           () => scope !== 'METADATA' || hasOnlyExactValues(syntax),
           () => 'METADATA filter pattern must map each key to an array of exact values',
         ),
       ),
     ),
-    E.map(({ alternatives }) => ({ scope, alternatives })),
+    E.map((expansions) => ({ scope, alternatives: expansions.flatMap(({ alternatives }) => alternatives) })),
   )
 }
 

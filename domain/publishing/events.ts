@@ -5,6 +5,22 @@ export const JSON_CONTENT = 'application/json'
 export const BINARY_CONTENT = 'application/octet-stream'
 export const ENVELOPE_CONTENT = 'application/eventbridge+json'
 
+/** Identifies the record that a pipe read. `id` is its `messageId` or `eventID`, which every read of it shares. */
+const SourceRecord = t.readonly(
+  t.intersection([
+    t.type({ id: t.string }),
+    t.partial({
+      /** When it entered the queue or the stream. */
+      arrivedMs: t.number,
+      receiveCount: t.number,
+      shardId: t.string,
+      sequenceNumber: t.string,
+      /** Its body or data is JSON, which the payload holds as such and not as a string. */
+      isParsed: t.literal(true),
+    }),
+  ]),
+)
+
 /** All that is known of a bus event apart from its data. */
 export const Entry = t.readonly(
   t.intersection([
@@ -29,6 +45,7 @@ export const Entry = t.readonly(
       /** Set when it was sent to a classic bus of this name that did not exist. No rule may take it. */
       missingBus: t.string,
       traceHeader: t.string,
+      sourceRecord: SourceRecord,
       /** Set only on a bus event that was captured on AWS. */
       seen: t.type({ ingestedMs: t.number, systemMetadata: t.record(t.string, t.string) }),
     }),

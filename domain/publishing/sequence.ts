@@ -10,3 +10,5 @@ export const indexOf = (sequence: number): number => sequence % ENTRIES_MAX
 
 /** Writes a sequence number as AWS does, with 20 digits, so that text order is numeric order. */
 export const formatSequence = (sequence: number): string => `1${String(sequence).padStart(19, '0')}`
+
+export const parseSequence = (formatted: string): number => Number(formatted.slice(1))

@@ -1,5 +1,6 @@
 // The result of one attempt to deliver a bus event, whatever the type of target.
 import * as t from 'io-ts'
+import type { Mask } from './http/mask.js'
 
 export const ErrorCode = t.keyof({
   ACCESS_DENIED: null,
@@ -27,6 +28,8 @@ export const ErrorCode = t.keyof({
   THIRD_REGION_HOP_DETECTED: null,
   TIMEOUT: null,
   UNKNOWN: null,
+  // A pipe gives this to a stream's record that it never tried.
+  RECORD_AGE_EXCEEDED: null,
 })
 export type ErrorCode = t.TypeOf<typeof ErrorCode>
 
@@ -74,6 +77,26 @@ export interface Failure {
   readonly requestLeft?: boolean
 }
 
+/** The whole body of an answer, for a caller that asked for it. It is not masked, so it is never recorded as it is. */
+export interface Output {
+  readonly bytes: Uint8Array
+  readonly isCut?: boolean
+  /** Masks the credentials that the call was made with. */
+  readonly mask?: Mask
+}
+
+/** A pipe's call to its enrichment, as it is to be recorded. delivery/events.ts describes the members. */
+export interface EnrichmentResult {
+  readonly durationMs: number
+  readonly request?: SentRequest
+  readonly body?: Uint8Array
+  readonly parameters?: Uint8Array
+  readonly answer?: Uint8Array
+  readonly status?: number
+  readonly recordCount?: number
+  readonly waitMs?: number
+}
+
 /** The result of one attempt, which succeeded if there is no `failure`. */
 export interface AttemptResult {
   readonly failure?: Failure
@@ -90,4 +113,8 @@ export interface AttemptResult {
   readonly bytes?: number
   /** The time spent waiting for an OAuth token. */
   readonly tokenWait?: Period
+  readonly output?: Output
+  /** What the target was sent, if that was not known when the attempt was prepared. */
+  readonly body?: Uint8Array
+  readonly enrichment?: EnrichmentResult
 }

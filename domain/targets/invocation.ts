@@ -1,6 +1,6 @@
 // An invocation is one call to a target, as data, and an answer is the target's reply. A request to an API destination
 // is planned in http/request.ts instead.
-import type { ErrorCode, Forward } from './attempt-result.js'
+import type { ErrorCode, Forward, Output } from './attempt-result.js'
 import type { BusEvent } from '../publishing/bus-event.js'
 import { TIMEOUT_SECONDS_MAX, type TargetParameters } from './parameter-blocks.js'
 import { capabilitiesOf, type TargetCapabilities, type TargetType } from './target-types.js'
@@ -17,7 +17,10 @@ export interface CallConfig {
 
 /** One bus event's part of a call. */
 export interface InvocationEntry {
-  /** The bus event's id. For a dead letter, it is the first event that the message reports. */
+  /**
+   * The bus event's id. For a dead letter, it is the first event that the message reports, and for a pipe the
+   * record's `messageId` or `eventID`.
+   */
   readonly eventId: string
   /** What the transformer made of the event. */
   readonly payload: Uint8Array
@@ -44,6 +47,8 @@ export interface Invocation {
   readonly headers: Readonly<Record<string, string>>
   /** How long the target has to answer. */
   readonly timeoutMs: number
+  /** Set if the whole answer is needed, up to this size. */
+  readonly outputBytesMax?: number
 }
 
 /** A target's reply to an invocation. With no member set, it means that the target accepted every entry. */
@@ -63,6 +68,8 @@ export interface Answer {
 export interface FullAnswer extends Answer {
   /** The target was not called after all. */
   readonly isUnsent?: boolean
+  /** It is needed only if the invocation asks for it, and `response` is not the whole of it. */
+  readonly output?: Output
   /** False if the request never left this server, because no connection could be made. */
   readonly requestLeft?: boolean
   /** The bus events created on a target bus, by the id of the event that was forwarded. */
@@ -74,6 +81,8 @@ export const unsent = (code: ErrorCode, message: string): FullAnswer => ({ error
 /** A bus event with the payload and parameters that it is sent with. */
 export interface RenderedEvent {
   readonly busEvent: BusEvent
+  /** The id that the target is given, if it is not the bus event's. */
+  readonly entryId?: string
   readonly payload: Uint8Array
   /** The parameters with their expressions resolved, unless the target takes one set for a whole batch. */
   readonly parameters: TargetParameters
@@ -119,7 +128,7 @@ export const invocationOf = (
   events: readonly RenderedEvent[],
 ): Invocation => {
   const entries = events.map((rendered) => ({
-    eventId: rendered.busEvent.entry.id,
+    eventId: rendered.entryId ?? rendered.busEvent.entry.id,
     payload: rendered.payload,
     parameters: withDefaults(config, rendered),
   }))

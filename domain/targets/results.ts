@@ -52,14 +52,16 @@ const bytesOfEntry = ({ targetType, body, entries: { length } }: Invocation, ind
 /** Returns one result for each entry of the invocation. */
 export const resultsOf = (invocation: Invocation, request: SentRequest, answer: FullAnswer): AttemptResult[] => {
   const { entries, targetType } = invocation
-  const eventIds = entries.map(({ eventId }) => eventId)
+  const eventIds = new Set(entries.map(({ eventId }) => eventId))
   const failure = failureOfCall(invocation, answer)
   if (answer.isUnsent) return entries.map(() => ({ failure }))
 
   const listed = answer.failed ?? (targetType === 'lambda' ? batchItemFailuresIn(answer.response) : [])
   const reasons = new Map(listed.map(({ eventId, reason }) => [eventId, reason]))
-  const failureOfAll =
-    failure ?? (listed.every(({ eventId }) => eventIds.includes(eventId)) ? undefined : UNKNOWN_ENTRY)
+  const failureOfAll = failure ?? (listed.every(({ eventId }) => eventIds.has(eventId)) ? undefined : UNKNOWN_ENTRY)
+  const output = invocation.outputBytesMax
+    ? (answer.output ?? { bytes: Buffer.from(answer.response ?? '') })
+    : undefined
   return entries.map(({ eventId }, index) => ({
     failure: failureOfAll ?? (reasons.has(eventId) ? failureOfEntry(invocation, reasons.get(eventId)) : undefined),
     request,
@@ -68,5 +70,6 @@ export const resultsOf = (invocation: Invocation, request: SentRequest, answer: 
     targetRequestId: answer.requestId && shortened(answer.requestId),
     forward: answer.forwards?.get(eventId),
     bytes: bytesOfEntry(invocation, index),
+    ...(output && { output }),
   }))
 }

@@ -1,8 +1,8 @@
 import { startOf } from '../../domain/support/excerpt.js'
 import { refuse, type Result } from '../../domain/event-sourcing/refusal.js'
 
-/** The Custom Event Bus API, or the classic one, which has rules, connections and API destinations. */
-export type Api = 'v2' | 'classic'
+/** The Custom Event Bus API, the classic one, which has rules, connections and API destinations, or that of Pipes. */
+export type Api = 'v2' | 'classic' | 'pipes'
 
 /** The operations that each API answers. The compiler checks that `allOperations` has a handler for each. */
 // prettier-ignore
@@ -31,6 +31,10 @@ export const OPERATION_NAMES = {
     'StartReplay', 'DescribeReplay', 'CancelReplay', 'ListReplays',
     'PutEvents', 'TestEventPattern',
   ],
+  pipes: [
+    'CreatePipe', 'DescribePipe', 'UpdatePipe', 'StartPipe', 'StopPipe', 'DeletePipe', 'ListPipes',
+    'TagResource', 'UntagResource', 'ListTagsForResource',
+  ],
 } as const
 
 export type OperationName<Of extends Api> = (typeof OPERATION_NAMES)[Of][number]
@@ -52,6 +56,7 @@ export const withoutApi = (operation: string): string => operation.slice(operati
 const SUPPORTED: Record<Api, string> = {
   v2: 'It has every operation of the Custom Event Bus API, so check the spelling.',
   classic: 'It has every operation of the classic API but those of global endpoints and partner event sources.',
+  pipes: 'It has every operation of the Pipes API, so check the spelling.',
 }
 
 export const unknownOperation = (api: Api, name: string): Result<never> =>

@@ -16,7 +16,7 @@ import { createRefusalLog } from './refusal-log.js'
  */
 export type Handling = 'lenient' | 'strict'
 
-/** Answers any operation of either API. It never rejects: a fault of ours is an `Internal` refusal. */
+/** Answers any operation of any API. It never rejects: a fault of ours is an `Internal` refusal. */
 export type Service = (
   api: Api,
   name: string,
@@ -55,8 +55,12 @@ const entriesIn = (operation: string, input: unknown): number | undefined => {
 
 export const createService = (context: Context, parts: OperationParts) => {
   const logRefusal = createRefusalLog(context)
-  const { v2, classic } = allOperations(context, parts, logRefusal)
-  const apis = { v2: new Map(Object.entries(v2)), classic: new Map(Object.entries(classic)) }
+  const { v2, classic, pipes } = allOperations(context, parts, logRefusal)
+  const apis = {
+    v2: new Map(Object.entries(v2)),
+    classic: new Map(Object.entries(classic)),
+    pipes: new Map(Object.entries(pipes)),
+  }
   const limits = new RateLimits()
   const { subscriberChangesPerSecond } = context.settings.quotas
   context.onRecordedElsewhere(({ event, caller }) => {
@@ -97,5 +101,5 @@ export const createService = (context: Context, parts: OperationParts) => {
       await logRefusal(call, { ...explained, ...subjectOf(operation, call, input) }, entriesIn(name, input))
     return handling === 'strict' ? E.left(explained) : result
   }
-  return { service, operations: [...new Set([...apis.v2.keys(), ...apis.classic.keys()])] }
+  return { service, operations: [...new Set(Object.values(apis).flatMap((api) => [...api.keys()]))] }
 }

@@ -1,14 +1,15 @@
-// Calls the two AWS APIs over the wire as an SDK would, except that the server is asked to refuse unknown members.
+// Calls the AWS APIs over the wire as an SDK would, except that the server is asked to refuse unknown members.
 import * as E from 'fp-ts/lib/Either.js'
 import { buffer } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { DEFAULT_REGION } from '../../domain/aws/arn.js'
-import { apiOf, withoutApi } from '../api/apis.js'
-import { awsJson, rpcV2Cbor, STRICT_HANDLING, type Protocol } from '../api/aws/protocols.js'
+import { apiOf, OPERATION_NAMES, withoutApi } from '../api/apis.js'
+import { awsJson, restJson, rpcV2Cbor, STRICT_HANDLING, type Protocol } from '../api/aws/protocols.js'
 import { lostContact, notLedgerbus, send } from '../client/send.js'
 import { createSigner } from '../client/signer.js'
 import { OperatorError } from '../support/operator-error.js'
 import { Refused } from './failures.js'
+import { routeTo } from '../api/aws/pipes-routes.js'
 
 export interface ClientOptions {
   readonly endpoint: string
@@ -30,28 +31,52 @@ const RETRY_PAUSES_MS = [25, 100, 400, 1000]
 export const regionOf = ({ region }: ClientOptions): string =>
   region ?? (process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION || DEFAULT_REGION)
 
-const routeOf = (operation: string): { protocol: Protocol; path: string; naming: Record<string, string> } =>
-  apiOf(operation) === 'v2'
-    ? { protocol: rpcV2Cbor, path: `/service/AWSEventsV2/operation/${withoutApi(operation)}`, naming: {} }
-    : { protocol: awsJson, path: '/', naming: { 'x-amz-target': `AWSEvents.${withoutApi(operation)}` } }
+interface Route {
+  readonly protocol: Protocol
+  readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE'
+  readonly path: string
+  readonly naming?: Record<string, string>
+  readonly body: object | undefined
+}
+
+const pipesRouteOf = (name: string, input: object): Route => {
+  const operation = OPERATION_NAMES.pipes.find((each) => each === name)
+  if (!operation) throw new OperatorError(`The Pipes API has no operation ${name}.`)
+  const route = routeTo(operation, { ...input })
+  if (E.isLeft(route)) throw new OperatorError(`${operation} needs ${route.left}, as text.`)
+  return { protocol: restJson, ...route.right }
+}
+
+const routeOf = (operation: string, body: object): Route => {
+  const name = withoutApi(operation)
+  switch (apiOf(operation)) {
+    case 'v2':
+      return { protocol: rpcV2Cbor, method: 'POST', path: `/service/AWSEventsV2/operation/${name}`, body }
+    case 'classic':
+      return { protocol: awsJson, method: 'POST', path: '/', naming: { 'x-amz-target': `AWSEvents.${name}` }, body }
+    case 'pipes':
+      return pipesRouteOf(name, body)
+  }
+}
 
 /** Creates a client that also returns the id under which the ledger recorded each request. */
 export const createCaller = (endpoint: string, region: string) => {
-  const sign = createSigner(region)
+  const [signEvents, signPipes] = [createSigner(region), createSigner(region, undefined, 'pipes')]
 
   const callOnce = async (operation: string, input: object): Promise<ApiResponse> => {
-    const { protocol, path, naming } = routeOf(operation)
+    const { protocol, method, path, naming, body: members } = routeOf(operation, input)
+    const sign = protocol === restJson ? signPipes : signEvents
     const headers = { ...protocol.headers, ...naming, ...STRICT_HANDLING }
-    const encoded = E.tryCatch(() => protocol.encode(input), String)
+    const encoded = E.tryCatch(() => members && protocol.encode(members), String)
     if (E.isLeft(encoded)) throw new OperatorError(`The request cannot be encoded: ${encoded.left}.`)
-    const response = await send(endpoint, sign, { method: 'POST', path, headers, body: encoded.right })
+    const response = await send(endpoint, sign, { method, path, headers, body: encoded.right })
     const body = await buffer(response).catch((error: Error) => Promise.reject(lostContact(endpoint, error)))
     const output = E.tryCatch(() => protocol.decode(body) as Record<string, string | undefined>, String)
     if (response.headers['content-type'] !== protocol.headers['content-type'] || E.isLeft(output))
       throw notLedgerbus(endpoint, response)
     if (response.statusCode === 200)
       return { output: output.right, requestId: String(response.headers['x-amzn-requestid']) }
-    const { __type = '', Message, message } = output.right
+    const { __type = String(response.headers['x-amzn-errortype'] ?? ''), Message, message } = output.right
     throw new Refused(__type.replace(/.*#/, ''), Message ?? message ?? '')
   }
 

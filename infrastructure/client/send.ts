@@ -8,7 +8,7 @@ import type { Signer } from './signer.js'
 export class Unanswered extends OperatorError {}
 
 interface Request {
-  readonly method: 'GET' | 'POST'
+  readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE'
   readonly path: string
   readonly headers?: Readonly<Record<string, string>>
   readonly body?: Uint8Array

@@ -21,7 +21,7 @@ const fromEnvironment = ({ AWS_ACCESS_KEY_ID = '', AWS_SECRET_ACCESS_KEY = '' } 
   secretAccessKey: AWS_SECRET_ACCESS_KEY,
 })
 
-export const createSigner = (region = DEFAULT_REGION, credentials = fromEnvironment()): Signer => {
+export const createSigner = (region = DEFAULT_REGION, credentials = fromEnvironment(), service = 'events'): Signer => {
   if (!new RegExp(`^${REGION}$`).test(region)) throw new OperatorError(`'${region}' is not the name of a region.`)
   const { accessKeyId, secretAccessKey } = credentials
   return async (method, { protocol, host, hostname, pathname: path, searchParams }, headers, body) => {
@@ -30,12 +30,12 @@ export const createSigner = (region = DEFAULT_REGION, credentials = fromEnvironm
       import('@smithy/core/checksum'),
     ])
     const signer = new SignatureV4({
-      service: 'events',
+      service,
       region,
       credentials: { accessKeyId, secretAccessKey },
       sha256: Sha256,
     })
-    const query = Object.fromEntries(searchParams)
+    const query = Object.fromEntries([...searchParams.keys()].map((name) => [name, searchParams.getAll(name)]))
     return (await signer.sign({ method, protocol, hostname, path, query, headers: { ...headers, host }, body })).headers
   }
 }

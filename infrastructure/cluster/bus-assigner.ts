@@ -9,6 +9,7 @@ import type { Context } from '../runtime/context.js'
 import type { EffectRunner } from '../delivery/effect-runner.js'
 import { recordOrFail } from '../runtime/record-or-fail.js'
 import type { MakeEffectRunner } from './node.js'
+import { firstCalledArn } from '../../domain/delivery/subscription.js'
 
 const CHANGES_ASSIGNMENT: ReadonlySet<DomainEvent['type']> = new Set([
   'NodeJoined',
@@ -135,8 +136,11 @@ export class BusAssigner {
         const subscriber = deliveries.appliedSubscription(id)
         if (!subscriber || !isSending(deliveries.progressOf(id))) continue
         // A bus that nobody holds counts as a node, since one is about to take it.
-        const senders = this.#senders.get(subscriber.targetArn) ?? new Set()
-        this.#senders.set(subscriber.targetArn, senders.add(cluster.busOwnerOf(subscriber.busId)))
+        for (const arn of [firstCalledArn(subscriber), subscriber.targetArn])
+          this.#senders.set(
+            arn,
+            (this.#senders.get(arn) ?? new Set<string | undefined>()).add(cluster.busOwnerOf(subscriber.busId)),
+          )
       }
     }
     return this.#senders.get(targetArn)?.size ?? 1

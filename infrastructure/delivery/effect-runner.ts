@@ -1,5 +1,5 @@
 import { changesRetention, isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
-import type { TargetCall } from '../../domain/delivery/call.js'
+import type { PendingAttempt, TargetCall } from '../../domain/delivery/call.js'
 import type { BatchEntry } from '../../domain/delivery/dispatcher/batch.js'
 import type { Effect, Input, RecordEvents, SetTimer, SendDeadLetter } from '../../domain/delivery/effects.js'
 import { ProcessManager } from '../../domain/delivery/process-manager.js'
@@ -14,6 +14,7 @@ import { recordOrFail } from '../runtime/record-or-fail.js'
 import type { Sender, PreparedRequest } from './sender.js'
 import { reportLoss, reportLostHistory } from './loss-reports.js'
 import type { RecentRequest } from './recent-requests.js'
+import type { AttemptResult } from '../../domain/targets/attempt-result.js'
 
 const METADATA = { cause: 'delivery' }
 /** The pause after an internal error, so that a broken disk is not retried in a tight loop. */
@@ -28,6 +29,33 @@ export interface Ownership {
 
 const SOLE_OWNERSHIP: Ownership = { mayRecord: () => true, shareOfRate: (_, ratePerSecond) => ratePerSecond }
 
+/** What a pipe's call can ask of delivery while it runs. */
+export interface CallControl {
+  /** Whether the call may still begin. */
+  readonly isWanted: () => boolean
+  /** Waits for the target's rate limit after an enrichment. Resolves with false if the server is stopping. */
+  readonly takeTurn: () => Promise<boolean>
+}
+
+/** What a pipe's poller needs to know of the node that delivers its log. */
+export interface PollerHost extends Pick<Ownership, 'node' | 'mayRecord'> {
+  maySend(): boolean
+  ratePerSecondOf(targetArn: string): number | undefined
+}
+
+/** The parts of pipes that delivery drives. A pipe is polled by the node that delivers its log, and for as long. */
+export interface PipeRunner {
+  prepare(pending: PendingAttempt): Promise<PreparedRequest>
+  call(call: TargetCall<PreparedRequest>, control: CallControl): Promise<AttemptResult[] | undefined>
+  take(logIds: readonly string[], host: PollerHost): void
+  observe(recorded: RecordedEvent<DomainEvent>): void
+  /** Reads no more for that log, or for any. */
+  drain(logId?: string): void
+  /** Finishes acknowledging. Returns `undefined` if the log is not a pipe's. */
+  release(logId: string): Promise<void> | undefined
+  abandon(): void
+}
+
 /**
  * The imperative shell around the delivery process manager. It passes in whatever happens as an input, steps the
  * manager, and performs the effects that come back. The result of each effect becomes the next input.
@@ -41,6 +69,10 @@ export class EffectRunner {
   #preparing: { count: number; readonly release: () => void } | undefined
   /** For each bus that is being released, the function to call once it has been. */
   readonly #afterRelease = new Map<string, () => void>()
+  /** For each enriched call that waits for its target's rate limit, the function that ends the wait. */
+  readonly #afterEnrichment = new Map<TargetCall<PreparedRequest>, (mayResume: boolean) => void>()
+  readonly #pollerHost: PollerHost
+  #isDraining = false
   #isStepDue = false
   #isAbandoned = false
   #faultLoggedMs = 0
@@ -51,6 +83,7 @@ export class EffectRunner {
     private readonly busEvents: BusEventLog,
     private readonly reader: StreamReader,
     private readonly sender: Sender,
+    private readonly pipes: PipeRunner,
     private readonly ownership = SOLE_OWNERSHIP,
   ) {
     const view = context.projections.deliveryView
@@ -65,6 +98,12 @@ export class EffectRunner {
       callsMax,
       bytesMax,
     })
+    this.#pollerHost = {
+      node: ownership.node,
+      mayRecord: (busId) => ownership.mayRecord(busId),
+      maySend: () => this.#manager.maySend(context.clock.nowMs()),
+      ratePerSecondOf,
+    }
   }
 
   /** Counts requests from before this runner started against the rate limits. */
@@ -76,12 +115,18 @@ export class EffectRunner {
   /** Starts delivering the events of these buses. */
   take(busIds: readonly string[]): void {
     this.#handle({ type: 'takeBuses', busIds })
+    this.pipes.take(busIds, this.#pollerHost)
   }
 
   /** Stops delivering a bus's events, and calls `then` once the process manager has released it. */
   release(busId: string, then: () => void): void {
     if (!this.#manager.has(busId)) return then()
-    this.#afterRelease.set(busId, then)
+    this.pipes.drain(busId)
+    this.#afterRelease.set(busId, () => {
+      const acknowledging = this.pipes.release(busId)
+      if (acknowledging) this.background.watch(acknowledging.then(then))
+      else then()
+    })
     this.#handle({ type: 'releaseBus', busId })
   }
 
@@ -93,18 +138,29 @@ export class EffectRunner {
   abandon(): void {
     this.#isAbandoned = true
     for (const cancel of this.#timers.values()) cancel()
+    this.#stopResuming()
+    this.pipes.abandon()
   }
 
   /** Sends nothing more. Requests that have left finish and are recorded, and the rest wait for the next start. */
   drain(): void {
     this.#manager.handle({ type: 'drain' })
     this.#stopPreparing()
+    this.#stopResuming()
+    this.pipes.drain()
+  }
+
+  #stopResuming(): void {
+    this.#isDraining = true
+    for (const endWait of this.#afterEnrichment.values()) endWait(false)
+    this.#afterEnrichment.clear()
   }
 
   /** Tells the process manager about a domain event that has been appended to the ledger. */
   observe(recorded: RecordedEvent<DomainEvent>): void {
     const { stream, event, cause, endsAppend } = recorded
     if (cause === METADATA.cause) this.#recording.delete(idOf(stream))
+    this.pipes.observe(recorded)
     if (isOfDelivery(recorded)) {
       if (!this.#manager.has(idOf(stream))) return
       this.#manager.handle({ type: 'recorded', busId: idOf(stream), recorded })
@@ -150,6 +206,9 @@ export class EffectRunner {
         return this.#prepare(effect.pending)
       case 'call':
         return this.background.watch(this.#call(effect.call))
+      case 'resume':
+        this.#afterEnrichment.get(effect.call)?.(true)
+        return void this.#afterEnrichment.delete(effect.call)
       case 'write':
         return this.background.watch(this.#write(effect))
       case 'record':
@@ -182,7 +241,8 @@ export class EffectRunner {
   #prepare(pending: BatchEntry<PreparedRequest>): void {
     this.#preparing ??= { count: 0, release: this.background.hold() }
     this.#preparing.count++
-    this.sender
+    const sender = pending.subscription.pipe ? this.pipes : this.sender
+    sender
       .prepare(pending)
       .then(
         (prepared) => this.#prepared(pending, prepared),
@@ -209,13 +269,22 @@ export class EffectRunner {
     const { clock, random } = this.context
     let results
     try {
-      results = await this.sender.call(call, () => !this.#isAbandoned && this.#manager.wants(call, clock.nowMs()))
+      const isWanted = () => !this.#isAbandoned && this.#manager.wants(call, clock.nowMs())
+      results = await (call.subscription.pipe
+        ? this.pipes.call(call, { isWanted, takeTurn: () => this.#takeTurn(call) })
+        : this.sender.call(call, isWanted))
     } catch (fault) {
       return this.#afterFault(fault, call.subscription, () => ({ type: 'callCancelled', call, nowMs: clock.nowMs() }))
     }
     const result = results && { results, jitter: results.some(({ failure }) => failure) ? random.fraction() : 0 }
     const nowMs = clock.nowMs()
     this.#handle(result ? { type: 'callFinished', call, result, nowMs } : { type: 'callCancelled', call, nowMs })
+  }
+
+  #takeTurn(call: TargetCall<PreparedRequest>): Promise<boolean> {
+    if (this.#isDraining) return Promise.resolve(false)
+    this.#handle({ type: 'callEnriched', call })
+    return new Promise((resolve) => this.#afterEnrichment.set(call, resolve))
   }
 
   async #write(effect: SendDeadLetter): Promise<void> {

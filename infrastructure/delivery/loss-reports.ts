@@ -37,7 +37,13 @@ export const reportLoss = (context: Context, { event, stream }: RecordedEvent<De
     const { queueArn, code } = lost[0]
     return context.log.warn({ ...senderOf(context, event), count: lost.length, queueArn, code, stream }, LOST)
   }
-  if (event.type !== 'DeliveriesEnded' || event.end === 'skipped' || event.end === 'abandoned') return
+  if (
+    event.type !== 'DeliveriesEnded' ||
+    event.end === 'skipped' ||
+    event.end === 'abandoned' ||
+    event.end === 'returned'
+  )
+    return
   const { sequences, end, code, exhausted } = event
   const sequenceNumbers = sequences.slice(0, SEQUENCES_SHOWN).map(formatSequence)
   context.log.warn(

@@ -20,7 +20,12 @@ export const recentRequests = async ({ clock, projections }: Context, reader: St
     for await (const { event } of readStream(reader, stream, { ...retained, from })) {
       if (!('attempts' in event)) continue
       const targetArn = projections.deliveries.targetArnOf(event.subscriberId)
-      if (targetArn) for (const { startedMs } of event.attempts) requests.push({ targetArn, startedMs })
+      const enrichmentArn = projections.deliveries.appliedSubscription(event.subscriberId)?.pipe?.enrichment?.arn
+      for (const { startedMs, enrichment } of event.attempts) {
+        if (enrichmentArn && enrichment) requests.push({ targetArn: enrichmentArn, startedMs })
+        const enrichedMs = enrichment ? enrichment.durationMs + (enrichment.waitMs ?? 0) : 0
+        if (targetArn) requests.push({ targetArn, startedMs: startedMs + enrichedMs })
+      }
     }
   }
   return requests.sort((a, b) => a.startedMs - b.startedMs)

@@ -7,7 +7,6 @@ import { sameJson } from '../../domain/support/json/canonical.js'
 import type { BusEvent } from '../../domain/publishing/bus-event.js'
 import { deadLetterOf, splitLetter } from '../../domain/delivery/dead-letter-message.js'
 import { failurePolicyOf } from '../../domain/delivery/failure-policy.js'
-import { submitClassicForward } from '../../domain/targets/classic-forwarding.js'
 import { extraBytesOf, jsonList, type RenderedEvent } from '../../domain/targets/invocation.js'
 import { Renderer } from '../../domain/targets/renderer.js'
 import { withMetadata, type TransformConfig } from '../../domain/targets/transform/rendering.js'
@@ -90,7 +89,10 @@ export class Sender {
       const http = parameters.HttpParameters
       // What a rule's paths find is an event's content, so it is kept among the payloads, and the request shows the paths.
       const recordedAs = http !== given && 'ruleArn' in transformer ? given : undefined
-      const send = await this.apiDestinations.prepare(deliveryRef, http, payload, RetryEveryStatus, recordedAs)
+      const send = await this.apiDestinations.prepare(deliveryRef, http, payload, {
+        retriesEveryStatus: RetryEveryStatus,
+        recordedAs,
+      })
       // A subscriber's request shows every other resolved parameter, but its URL cannot be taken apart again.
       const isShown = http === given || (!recordedAs && sameJson(http?.PathParameterValues, given?.PathParameterValues))
       return { send: isShown ? send : withParameters(send, parameters), bytes: payload.length, extraBytes: 0, madeBody }
@@ -158,14 +160,8 @@ export class Sender {
     const events = attempts.map(({ prepared }) => prepared.event)
     const rendered = renderer.renderCall(subscription, events, evaluated)
     if (E.isLeft(rendered)) return attempts.map(() => ({ failure: rendered.left }))
-    const { invocation, failure } = rendered.right
-    // A classic bus may be created or deleted at any time, so the renderer cannot know whether it is this ledger's.
-    const submitted = this.services.isForwardedToClassicBus(invocation)
-      ? events.map((event) => submitClassicForward(subscription, event, this.context.clock.nowMs()))
-      : rendered.right.submitted
-    const results = failure
-      ? attempts.map(() => ({ failure }))
-      : await this.services.call(invocation, isWanted, submitted && { subscription, submitted })
+    const { invocation } = rendered.right
+    const results = await this.services.callRendered(rendered.right, subscription, events, isWanted)
 
     const recorded = new Map<object, Uint8Array>()
     return results?.map((result, index) => {

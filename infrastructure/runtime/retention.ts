@@ -24,6 +24,7 @@ import { recordOrFail } from './record-or-fail.js'
 import { createKeyedMutex } from '../support/keyed-mutex.js'
 import { canUseCopy, Copier, letOthersRun, type AppliedRevisionAt } from './undelivered-copies.js'
 import { DAY_MS, HOUR_MS } from '../../domain/support/time.js'
+import { runOnPipe } from './pipe-commands.js'
 
 /** Truncations are kept for ever, so passes are rare. Delivery observes the period to the millisecond regardless. */
 const INTERVAL_MS = HOUR_MS
@@ -99,6 +100,7 @@ export class Retention {
         const isDue = await this.#hasOlder(deliveries, keptFromMs - DELIVERIES_SLACK * retention.periodMs)
         await (isDue ? this.#truncateDeliveries(busId, keptFromMs, readTimelines) : this.#truncate(deliveries, 0))
         await this.#truncateUndelivered(busId, nowMs)
+        await this.#truncateCheckpoints(busId)
       })
     await this.#keepOnly(streams.refusals, REFUSALS_KEPT_MS, nowMs)
     // Nodes write even when idle, and nothing depends on when their records go.
@@ -125,6 +127,16 @@ export class Retention {
     await this.#truncate(stream, await this.#revisionAt(stream, keptFromMs))
   }
 
+  /** A pipe needs only its checkpoints from the last snapshot on, and a deleted pipe needs none. */
+  async #truncateCheckpoints(logId: string): Promise<void> {
+    const { pipes, streams: heads } = this.context.projections
+    const stream = streams.checkpoints(logId)
+    const neededFrom = pipes.byId(logId)
+      ? pipes.checkpointsOf(logId).snapshotRevision
+      : heads.headOf(stream).revision + 1
+    await this.#truncate(stream, neededFrom)
+  }
+
   async #recordLimits(): Promise<void> {
     const { projections, settings } = this.context
     // A start that lacks a setting keeps the recorded one, since the default could destroy what that one has kept.
@@ -139,6 +151,9 @@ export class Retention {
     for (const bus of projections.classicBuses.all())
       if (bus.retentionDays !== retentionDays)
         await classicCommands(this.context).onBus(ORIGIN, bus.arn, { type: 'SetRetention', retentionDays })
+    for (const pipe of projections.pipes.all())
+      if (pipe.retentionDays !== retentionDays)
+        await runOnPipe(this.context, ORIGIN, pipe, { type: 'SetRetention', retentionDays })
   }
 
   /** Truncates a bus's events. Resolves with false if expired ones must stay until an outcome is recorded. */

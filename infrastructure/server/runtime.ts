@@ -23,6 +23,9 @@ import { startSchedules } from '../runtime/schedules.js'
 import { Retention } from '../runtime/retention.js'
 import type { Settings } from '../settings/settings.js'
 import { startUp } from './start-up.js'
+import { createAwsSources } from '../pipes/aws/aws-sources.js'
+import { PipeSender } from '../pipes/pipe-sender.js'
+import { Pipes } from '../pipes/pipes.js'
 
 export interface Runtime {
   readonly context: Context
@@ -64,10 +67,15 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   const publisher = new Publisher(context, commandHandler, busEvents)
   // Closing cancels the context's timers, and then waits for calls that only their deadlines may end.
   const services = new ServiceTargets(settings, ports.clock, createForwarder(context, publisher, ports.onForward))
+  const pipes = new Pipes(
+    { context, background, publisher, sources: ports.sources ?? createAwsSources(services, clock) },
+    new PipeSender(context, busEvents, apiDestinations, services),
+  )
   const webhooks = createWebhooks(context, publisher, secrets)
   const declaredSigning = createDeclaredSigning(context, secrets)
   const { service, operations } = createService(context, {
     publisher,
+    pipes,
     secrets,
     baseUrl: webhooks.baseUrl,
     signingSecretsFor: (...destination) => declaredSigning.secretsForNew(...destination),
@@ -75,7 +83,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   let recent
   try {
     recent = await recentRequests(context, readerOf(ledger))
-    await startUp(context, node, service, secrets)
+    await startUp(context, node, service, secrets, pipes)
   } catch (error) {
     await background.close()
     await node.leave(false)
@@ -86,7 +94,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     apiDestinations.start()
     const sender = new Sender(context, busEvents, evaluator, apiDestinations, services)
     node.deliver((ownership) =>
-      new EffectRunner(context, background, busEvents, readerOf(ledger), sender, ownership).remembering(recent),
+      new EffectRunner(context, background, busEvents, readerOf(ledger), sender, pipes, ownership).remembering(recent),
     )
     new Retention(
       context,
@@ -124,6 +132,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     async close() {
       node.drain()
       await background.close()
+      await pipes.close()
       await subscriberLogs.close()
       try {
         await node.leave(!core.hasFailed() && !background.hasGivenUp)

@@ -9,15 +9,22 @@ import { recordOfServer } from '../cluster/server-events.js'
 import type { Context } from '../runtime/context.js'
 import { recordOrFail } from '../runtime/record-or-fail.js'
 import { sweepSecrets } from './secret-sweep.js'
+import type { Pipes } from '../pipes/pipes.js'
 
 /** Prepares a server to take calls. An imported ledger gets no declared resources while its delivery is disabled. */
-export const startUp = async (context: Context, node: Node, service: Service, secrets: SecretStore): Promise<void> => {
+export const startUp = async (
+  context: Context,
+  node: Node,
+  service: Service,
+  secrets: SecretStore,
+  pipes: Pipes,
+): Promise<void> => {
   const { clock, projections, settings } = context
   const signing = createDeclaredSigning(context, secrets)
   await node.join()
   signing.followOtherNodes()
   clock.onLeap((fromMs, toMs) => recordOfServer(context, () => [{ type: 'ClockLeapt', fromMs, toMs }]))
-  await finishInterruptedChanges(context, secrets, node)
+  await finishInterruptedChanges(context, secrets, pipes, node)
   if (settings.releaseImported)
     await recordOrFail(context, streams.importState, { cause: 'server' }, () =>
       projections.isHeld() ? [{ type: 'LedgerReleased' }] : [],

@@ -16,8 +16,8 @@ export type RouteFunction = (invocation: Invocation, signal: AbortSignal) => Ans
 /** An HTTP URL, or a function. */
 export type Route = string | RouteFunction
 
-/** The services that can have an endpoint. Kafka cannot, because only a route reaches it. */
-const SERVICES = TARGET_SERVICES.filter((service) => service !== 'kafka')
+/** The services that can have an endpoint. Kafka cannot, because only a route reaches it. DynamoDB is only a source. */
+const SERVICES = [...TARGET_SERVICES.filter((service) => service !== 'kafka'), 'dynamodb']
 
 const Signing = structure(
   { destination: Name },

@@ -52,7 +52,7 @@ export const createRedrivableDeliveries = (tables: Tables, streams: StreamHeads,
     const { subscriberId, end, code } = ended
     const isDropped = revisionOf(sequence) < streams.truncationOf(streamNames.busEvents(busId)).beforeRevision
     const known = isDropped ? kept.deliveryOf(subscriberId, sequence) : delivery
-    if (!known || end === 'abandoned') return
+    if (!known || end === 'abandoned' || end === 'returned') return
     const { ingestedMs, group } = known
     tableOf(subscriberId).set(sequence, { sequence, ingestedMs, group, end, code, endedMs })
     if (isFailure({ end })) failures.add(subscriberId, 1)

@@ -13,7 +13,7 @@ export interface ResourceEntry {
   readonly id: string
   readonly name: string
   readonly arn: string
-  /** The bus that a subscriber, a rule or a rule's target is on. */
+  /** The bus that a subscriber, a rule or a rule's target is on. A pipe has its own ARN and id here. */
   readonly busArn?: string
   readonly busId?: string
   /** These are set for a rule's target. Its `arn` is its rule's, and its `name` is `RULE/TARGET-ID`. */
@@ -131,6 +131,12 @@ export const createDirectory = (tables: Tables) => {
       rule: applyToTargets,
       archive: apply,
       replay: apply,
+      pipe(recorded) {
+        const { event } = recorded
+        // A pipe is the one subscription to a log of its own.
+        if (event.type === 'PipeCreated') enter(recorded, 'pipe', { ...event, busArn: event.arn, busId: event.id })
+        else apply(recorded)
+      },
       source: apply,
       connection: apply,
       destination: apply,

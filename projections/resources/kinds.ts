@@ -11,6 +11,7 @@ export const KINDS = [
   'rule-target',
   'archive',
   'replay',
+  'pipe',
   'event-source',
   'api-destination',
   'connection',
@@ -105,6 +106,15 @@ export const RESOURCE_KINDS = {
     deleted: undefined as never,
     operations: /Replay$/,
     capabilities: [],
+  },
+  // A pipe's id is also that of its log, which holds the records that it read, and of its subscription to that log.
+  pipe: {
+    label: 'pipe',
+    category: 'pipe',
+    created: 'PipeCreated',
+    deleted: 'PipeDeleted',
+    operations: /Pipe$/,
+    capabilities: ['events', 'subscription', 'deliveries'],
   },
   'event-source': {
     label: 'event source',

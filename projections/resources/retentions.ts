@@ -1,4 +1,5 @@
-import { setsRetention } from '../../domain/catalogue.js'
+import { setsRetention, type EventOf } from '../../domain/catalogue.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { retainFor, type Retention } from '../../domain/publishing/retention.js'
 import type { Bus } from '../../domain/aggregates/bus/state.js'
 import type { Downtimes } from '../../domain/server/downtimes.js'
@@ -42,6 +43,11 @@ export const createRetentions = (tables: Tables, buses: Buses, timeline: () => D
     })
   }
 
+  /** Classic buses and pipes have no retention of their own on AWS, so their domain events record the server's setting. */
+  const followSetting = ({ event, timeMs }: RecordedEvent<EventOf<'classicbus' | 'pipe'>>): void => {
+    if (setsRetention(event)) set(event.id, { retentionDays: event.retentionDays, keepsUndelivered: true }, timeMs)
+  }
+
   return projection({
     name: 'retentions',
 
@@ -50,9 +56,8 @@ export const createRetentions = (tables: Tables, buses: Buses, timeline: () => D
         if (setsRetention(event)) set(event.id, buses.byId(event.id)!, timeMs)
       },
 
-      classicbus({ event, timeMs }) {
-        if (setsRetention(event)) set(event.id, { retentionDays: event.retentionDays, keepsUndelivered: true }, timeMs)
-      },
+      classicbus: followSetting,
+      pipe: followSetting,
 
       archive({ event, timeMs }) {
         if (event.type === 'ArchiveCreated' || event.type === 'ArchiveRetentionChanged')

@@ -13,9 +13,14 @@ export const windowEndMs = (
 /** Returns the bytes that an attempt counts against its target's limit for a call. */
 export const weightOf = ({ bytes, extraBytes }: Preparation): number => bytes + extraBytes
 
-/** A call has one set of parameters, which go with the filter version. The parts of a split batch take in no others. */
-export const mayShareCall = (a: Delivery, b: Delivery): boolean =>
-  a.filterVersion === b.filterVersion && a.batchSizeMax === b.batchSizeMax
+/**
+ * A call has one set of parameters, which go with the filter version. The parts of a split batch take in no others. A
+ * stream's batch is of one shard, and takes in no others when it is retried.
+ */
+export const mayShareCall = ({ pipe }: Subscription, a: Delivery, b: Delivery): boolean =>
+  a.filterVersion === b.filterVersion &&
+  a.batchSizeMax === b.batchSizeMax &&
+  (!pipe?.isStream || (a.group === b.group && a.retry?.attemptsMade === b.retry?.attemptsMade))
 
 /** A pending attempt in its batch. If `prepared` is `undefined` after preparation, the delivery is put back. */
 export interface BatchEntry<Prepared extends Preparation> extends PendingAttempt {
@@ -59,7 +64,7 @@ export class Batch<Prepared extends Preparation> {
    * `undefined` for those past the byte limit, and for those behind one of their group that will not reach the target.
    * An entry that is too large by itself goes alone, to be refused.
    */
-  pack(bytesMax: number, visit: (pending: PendingAttempt, going: Prepared | undefined) => void): void {
+  pack(bytesMax: number, visit: (pending: BatchEntry<Prepared>, going: Prepared | undefined) => void): void {
     let heldUpGroups: Set<string> | undefined
     let bytes = 0
     let isEmpty = true

@@ -26,7 +26,7 @@ export class Batcher<Prepared extends Preparation> {
   likelyBytes = FIRST_GUESS_BYTES
 
   constructor(
-    readonly bytesMax: number,
+    public bytesMax: number,
     private readonly putBack: (pending: PendingAttempt) => void,
   ) {}
 
@@ -45,7 +45,7 @@ export class Batcher<Prepared extends Preparation> {
 
   add(pending: PendingAttempt): BatchEntry<Prepared> {
     const { delivery, subscription } = pending
-    if (this.#open && !mayShareCall(this.#open.entries[0]!.delivery, delivery)) this.close()
+    if (this.#open && !mayShareCall(subscription, this.#open.entries[0]!.delivery, delivery)) this.close()
     const entry = (this.#open ??= new Batch(this.#generation)).add(pending)
     const sizeMax = Math.min(subscription.batching.MaxBatchSize, delivery.batchSizeMax ?? Infinity)
     if (entry.batch.entries.length === sizeMax) this.close()

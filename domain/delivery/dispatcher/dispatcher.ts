@@ -3,6 +3,7 @@ import type { AttemptResult, Failure } from '../../targets/attempt-result.js'
 import type { ByteBudget } from '../byte-budget.js'
 import {
   batchOf,
+  wasSent,
   type LaunchedAttempt,
   type TargetCall,
   type PendingAttempt,
@@ -18,7 +19,7 @@ import {
   type SucceededAttempt,
 } from '../events.js'
 import { failurePolicyOf } from '../failure-policy.js'
-import { afterFailedAttempt } from '../lifecycle.js'
+import { afterFailedAttempt, beforeSendingRecord } from '../lifecycle.js'
 import { isMatchingReplay } from '../progress.js'
 import type { Subscription } from '../subscription.js'
 import type { Delivery, DeliveryView, PendingDeadLetter } from '../view.js'
@@ -39,6 +40,12 @@ const UNRECORDED_MAX = 4096
 const UNRECORDED_BYTES_MAX = 32 * 2 ** 20
 /** A target that takes large batches gets fewer calls at once. */
 const FULL_BATCHES_BYTES_MAX = 64 * 2 ** 20
+
+const batchBytesMaxOf = ({ pipe, targetArn }: Subscription): number => (pipe ?? capabilitiesOf(targetArn)).batchBytesMax
+
+/** Returns how long a pipe's record has been in its stream. A redrive starts its age again. */
+const recordAgeMsOf = ({ delivery }: PendingAttempt, { arrivedMs }: Preparation, nowMs: number): number | undefined =>
+  arrivedMs === undefined || delivery.redrive ? undefined : Math.max(0, nowMs - arrivedMs)
 
 /**
  * The scheduler for one subscription. It picks open deliveries, has them prepared, batches them into calls and collects
@@ -68,19 +75,18 @@ export class Dispatcher<Prepared extends Preparation> {
     private readonly view: DeliveryView,
     propagationDelayMs: number,
     budget: ByteBudget,
+    takenAtSequence = 0,
   ) {
     this.#memory = new BudgetAccount(subscription.id, budget)
     const backlog = view.backlogOf(subscription.id)
     this.pendingEvents = new PendingEvents(subscription.id)
-    this.#eligibility = new Eligibility(subscription, view, propagationDelayMs)
+    this.#eligibility = new Eligibility(subscription, view, propagationDelayMs, takenAtSequence)
     this.#buffer = new PrefetchBuffer(backlog)
     this.#sweeper = new Sweeper(this.#eligibility, backlog, this.#buffer, (delivery, end, nowMs) => {
       const isBehind = delivery.group !== undefined && backlog.isBehind(delivery.sequence)
       this.#end(isBehind ? { ...delivery, releasedMs: nowMs } : delivery, end, nowMs)
     })
-    this.#batcher = new Batcher(capabilitiesOf(subscription.targetArn).batchBytesMax, (pending) =>
-      this.#putBack(pending),
-    )
+    this.#batcher = new Batcher(batchBytesMaxOf(subscription), (pending) => this.#putBack(pending))
     this.deadLetterSender = new DeadLetterSender(
       view.deadLettersOf(subscription.id),
       this.#eligibility,
@@ -106,12 +112,15 @@ export class Dispatcher<Prepared extends Preparation> {
     switch (event.type) {
       case 'SubscriberRevisionApplied':
         this.#eligibility.subscription = this.view.appliedSubscription(event.subscriberId) ?? this.subscription
+        this.#batcher.bytesMax = batchBytesMaxOf(this.subscription)
         this.putBackUnsent()
         return this.#afterChange()
       case 'HistoryMatched':
       case 'DeliveriesRedriven':
         return this.reconsider()
       case 'BusEventsMatched':
+        // A pipe that has just been stopped returns what its poller had already read.
+        if (this.subscription.pipe && this.subscription.state !== 'running') this.#sweeper.startOver()
         return this.#buffer.expectReady()
       case 'DeliveryAttemptsFailed':
         for (const { sequence, revision, retryAtMs, splitInto } of event.attempts) {
@@ -194,8 +203,10 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   #attemptAt(pending: PendingAttempt, prepared: Prepared, nowMs: number): LaunchedAttempt<Prepared> {
-    const ageMs = this.#eligibility.ageMs(pending.delivery, nowMs)
-    const sinceWaitMs = pending.delivery.retry ? Infinity : Math.max(0, nowMs - this.#memory.waitEndedMs)
+    const recordAgeMs = recordAgeMsOf(pending, prepared, nowMs)
+    const ageMs = recordAgeMs ?? this.#eligibility.ageMs(pending.delivery, nowMs)
+    const sinceWaitMs =
+      pending.delivery.retry || recordAgeMs !== undefined ? Infinity : Math.max(0, nowMs - this.#memory.waitEndedMs)
     const ageOriginMs = this.#eligibility.runningMs(nowMs) - Math.min(ageMs, sinceWaitMs)
     return { pending, prepared, ageOriginMs, waitedForMemory: sinceWaitMs < ageMs || undefined }
   }
@@ -218,7 +229,8 @@ export class Dispatcher<Prepared extends Preparation> {
       this.#batcher.groupTails.delete(previous)
       const next = this.#buffer.takeBehind(
         previous,
-        (behind) => behind.sequence < beforeSequence && mayShareCall(previous, behind) && this.#fits(behind),
+        (behind) =>
+          behind.sequence < beforeSequence && mayShareCall(this.subscription, previous, behind) && this.#fits(behind),
       )
       if (next) return { ...next, releasedMs: nowMs }
     }
@@ -253,7 +265,8 @@ export class Dispatcher<Prepared extends Preparation> {
       const attempts: LaunchedAttempt<Prepared>[] = []
       batch.pack(this.#batcher.bytesMax, (pending, prepared) => {
         if (!prepared) return this.#putBack(pending)
-        if (this.#endIfIneligible(pending.delivery, nowMs)) return this.#memory.release(pending)
+        if (this.#endIfTooOld(pending, prepared, nowMs) || this.#endIfIneligible(pending.delivery, nowMs))
+          return this.#memory.release(pending)
         attempts.push(this.#attemptAt(pending, prepared, nowMs))
       })
       if (attempts.length === 0) continue
@@ -301,7 +314,7 @@ export class Dispatcher<Prepared extends Preparation> {
       const { sequence, retry } = attempt.pending.delivery
       const number = (retry?.attemptsMade ?? 0) + 1
       const made: SucceededAttempt = { sequence, number, revision, startedMs, durationMs: nowMs - startedMs }
-      if (batch && result.request) made.batch = batch
+      if (batch && wasSent(result)) made.batch = batch
       this.#memory.release(attempt.pending)
       this.pendingEvents.waits.note(attempt.pending.delivery, startedMs)
       if (result.failure)
@@ -354,6 +367,7 @@ export class Dispatcher<Prepared extends Preparation> {
           call.attempts[0]!.pending.delivery.sequence,
           this.#keptVersionOf(pending.delivery),
         )
+        if (next.end.end === 'returned') this.#returnThoseBehind(pending.delivery, next.end)
       }
     }
   }
@@ -424,6 +438,30 @@ export class Dispatcher<Prepared extends Preparation> {
   #end(delivery: Delivery, end: UndeliveredEnd, nowMs: number): void {
     this.pendingEvents.waits.note(delivery, nowMs)
     this.pendingEvents.end(delivery.sequence, end, delivery.retry, delivery.sequence, this.#keptVersionOf(delivery))
+    if (end.end === 'returned') this.#returnThoseBehind(delivery, end)
+  }
+
+  /** The records of one batch that are too old share a dead letter. */
+  #endIfTooOld(pending: BatchEntry<Prepared>, prepared: Prepared, nowMs: number): boolean {
+    const { delivery, batch } = pending
+    const ageMs = recordAgeMsOf(pending, prepared, nowMs)
+    const end = ageMs === undefined ? undefined : beforeSendingRecord(this.subscription, delivery, ageMs)
+    if (end) this.pendingEvents.end(delivery.sequence, end, delivery.retry, batch.entries[0]!.delivery.sequence)
+    return end !== undefined
+  }
+
+  /**
+   * The source will give a returned record again, so those behind it in its group must not overtake it. One that is
+   * already taken is part of the same call or sweep, and is returned by that.
+   */
+  #returnThoseBehind(returned: Delivery, end: UndeliveredEnd): void {
+    if (returned.group === undefined) return
+    const backlog = this.view.backlogOf(this.subscription.id)
+    for (let next = backlog.behind(returned); next; next = backlog.behind(next)) {
+      if (next.redrive) continue
+      if (this.#buffer.takeOutOfTurn([next]).length === 0) return
+      this.pendingEvents.end(next.sequence, end)
+    }
   }
 
   #keptVersionOf({ filterVersion }: Delivery): number | undefined {
@@ -435,6 +473,7 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   get #mayTakeMore(): boolean {
-    return this.#buffer.takenCount < UNRECORDED_MAX && this.pendingEvents.unrecordedBytes < UNRECORDED_BYTES_MAX
+    const takenMax = Math.max(UNRECORDED_MAX, 2 * this.subscription.batching.MaxBatchSize)
+    return this.#buffer.takenCount < takenMax && this.pendingEvents.unrecordedBytes < UNRECORDED_BYTES_MAX
   }
 }

@@ -2,7 +2,7 @@ import { windowStartMs } from '../../publishing/retention.js'
 import { uptimeMs } from '../../server/downtimes.js'
 import type { UndeliveredEnd } from '../events.js'
 import { failurePolicyOf } from '../failure-policy.js'
-import { beforeAttempt, forcedEnd } from '../lifecycle.js'
+import { beforeAttempt, forcedEnd, forcedReturn } from '../lifecycle.js'
 import { isSending, runningMs, type SubscriptionProgress } from '../progress.js'
 import type { Subscription } from '../subscription.js'
 import { changeDueMs, type Delivery, type DeliveryView } from '../view.js'
@@ -16,6 +16,7 @@ export class Eligibility {
     public subscription: Subscription,
     private readonly view: DeliveryView,
     private readonly propagationDelayMs: number,
+    private readonly takenAtSequence = 0,
   ) {}
 
   get progress(): SubscriptionProgress {
@@ -54,7 +55,11 @@ export class Eligibility {
   }
 
   forcedEndOf(delivery: Delivery, nowMs: number): UndeliveredEnd | undefined {
-    return forcedEnd(this.progress, delivery, this.#isPastRetention(delivery, nowMs))
+    const isPastRetention = this.#isPastRetention(delivery, nowMs)
+    // A redriven record has already been acknowledged, so its source would not give it again.
+    return this.subscription.pipe && !delivery.redrive
+      ? forcedReturn(this.progress, delivery, isPastRetention, this.takenAtSequence)
+      : forcedEnd(this.progress, delivery, isPastRetention)
   }
 
   #isPastRetention(delivery: Delivery, nowMs: number): boolean {

@@ -1,4 +1,4 @@
-import type { AttemptResult, SentRequest } from '../../targets/attempt-result.js'
+import type { AttemptResult, EnrichmentResult, SentRequest } from '../../targets/attempt-result.js'
 import type { Preparation } from '../call.js'
 import type {
   DeliveryEvent,
@@ -15,6 +15,7 @@ import { Waits } from './waits.js'
 const RECORD_BYTES = 512 * 1024
 
 const NEVER_TRIED = "The delivery failed. The target's rate limit held the event back until it was too old."
+const TOO_OLD = 'The record was older than MaximumRecordAgeInSeconds before its first attempt.'
 
 interface AttemptsRecord<Attempt> {
   readonly attempts: Attempt[]
@@ -22,27 +23,41 @@ interface AttemptsRecord<Attempt> {
   readonly requests: SentRequest[]
 }
 
+/** Adds a request unless it is one of the last two, since a pipe's enrichment and target take turns. Returns its index. */
+const placeOf = (requests: SentRequest[], request: SentRequest): number => {
+  const place = requests.indexOf(request, -2)
+  return place < 0 ? requests.push(request) - 1 : place
+}
+
 /** Gathers attempts into records. Neighbours mostly share a request, or a call's parameters, which is stored once. */
 class Attempts<Attempt extends SucceededAttempt> {
   readonly records: AttemptsRecord<Attempt>[] = []
   #bytes = 0
+  #enrichment: EnrichmentResult | undefined
 
   constructor(private readonly onKept: (bytes: number) => void) {}
 
   add(attempt: Attempt, result: AttemptResult, { bytes, madeBody }: Preparation): void {
     let record = this.records.at(-1)
-    if (!record || this.#bytes >= RECORD_BYTES) {
+    // The attempts of an enriched batch share its payloads, so they stay in one record however large those are.
+    const sharesPayloads = result.enrichment !== undefined && result.enrichment === this.#enrichment
+    if (!record || (this.#bytes >= RECORD_BYTES && !sharesPayloads)) {
       this.records.push((record = { attempts: [], payloads: [], requests: [] }))
       this.#bytes = 0
     }
+    const previous = record.attempts.at(-1)
+    this.#enrichment = result.enrichment
+    if (result.enrichment)
+      attempt.enrichment = (sharesPayloads && previous?.enrichment) || this.#enrichmentIn(record, result.enrichment)
     if (result.request) {
-      if (record.requests.at(-1) !== result.request) record.requests.push(result.request)
-      attempt.request = record.requests.length - 1
+      attempt.request = placeOf(record.requests, result.request)
       attempt.bytes = result.bytes ?? bytes
-      if (madeBody) attempt.body = this.#keep(record, madeBody)
+      const body = result.body ?? madeBody
+      if (body)
+        attempt.body = record.payloads[previous?.body ?? -1] === body ? previous!.body : this.#keep(record, body)
     }
     if (result.parameters) {
-      const place = record.attempts.at(-1)?.parameters ?? -1
+      const place = previous?.parameters ?? -1
       attempt.parameters = record.payloads[place] === result.parameters ? place : this.#keep(record, result.parameters)
     }
     if (result.forward) attempt.forward = result.forward
@@ -51,6 +66,12 @@ class Attempts<Attempt extends SucceededAttempt> {
     if (result.targetRequestId !== undefined) attempt.targetRequestId = result.targetRequestId
     if (result.tokenWait) attempt.tokenWait = result.tokenWait
     record.attempts.push(attempt)
+  }
+
+  #enrichmentIn(record: AttemptsRecord<Attempt>, { request, body, parameters, answer, ...rest }: EnrichmentResult) {
+    const keep = (payload: Uint8Array | undefined) => (payload?.length ? this.#keep(record, payload) : undefined)
+    const kept = { body: keep(body), parameters: keep(parameters), answer: keep(answer) }
+    return { ...rest, request: request && placeOf(record.requests, request), ...kept }
   }
 
   #keep({ payloads }: AttemptsRecord<Attempt>, payload: Uint8Array): number {
@@ -101,7 +122,8 @@ export class PendingEvents {
     alike.sequences.push(sequence)
     if (how.end !== 'dead-lettered') return
 
-    const { attemptsMade = 1, lastMessage: message = NEVER_TRIED, lastRequestId: targetRequestId } = last ?? {}
+    const neverTried = how.code === 'RECORD_AGE_EXCEEDED' ? TOO_OLD : NEVER_TRIED
+    const { attemptsMade = 1, lastMessage: message = neverTried, lastRequestId: targetRequestId } = last ?? {}
     const letterKey = `${callSequence} ${attemptsMade}`
     const shared = alike.letters.get(letterKey)
     if (shared) shared.sequences.push(sequence)

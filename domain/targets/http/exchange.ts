@@ -8,6 +8,8 @@ export interface HttpRequest {
   readonly path: string
   /** Every header except `Host`, `Connection` and `Content-Length`, which the transport sets. */
   readonly headers: Readonly<Record<string, string>>
+  /** How much of the response's body to read, if more is needed than the transport usually keeps. */
+  readonly responseBytesMax?: number
 }
 
 /** The headers of a response that any rule reads. A transport may leave out the rest. */

@@ -67,6 +67,17 @@ interface DecodedText {
   readonly sourceOf: (index: number) => number
 }
 
+/** Finds the last entry at or before the index, by bisection, since a whole answer may have millions of escapes. */
+const growthAt = (growth: readonly (readonly [after: number, by: number])[], index: number): number => {
+  let [from, below] = [0, growth.length]
+  while (from < below) {
+    const middle = (from + below) >> 1
+    if (growth[middle]![0] <= index) from = middle + 1
+    else below = middle
+  }
+  return growth[from - 1]?.[1] ?? 0
+}
+
 const unescaped = (from: DecodedText, { pattern, decode }: (typeof ESCAPES)[number]): DecodedText => {
   const growth: [after: number, by: number][] = []
   let text = ''
@@ -79,7 +90,7 @@ const unescaped = (from: DecodedText, { pattern, decode }: (typeof ESCAPES)[numb
   if (done === 0) return from
   return {
     text: text + from.text.slice(done),
-    sourceOf: (index) => from.sourceOf(index + (growth.findLast(([after]) => after <= index)?.[1] ?? 0)),
+    sourceOf: (index) => from.sourceOf(index + growthAt(growth, index)),
   }
 }
 
@@ -113,17 +124,25 @@ const IN_WORD = /[\w+-]/
  */
 const spansOf = ({ whole, head, tail }: SecretPattern, text: string, isCut: boolean): Span[] => {
   const spans: Span[] = []
-  for (let start = text.indexOf(head); start !== -1; start = text.indexOf(head, start + 1)) {
+  // Neither search passes over the same word twice, so that a long text takes linear time.
+  for (let start = text.indexOf(head), wordEnd = 0; start !== -1; start = text.indexOf(head, start + 1)) {
     let end = start + head.length
     while (end - start < whole.length && text[end] === whole[end - start]) end++
-    if (end - start < whole.length) while (IN_WORD.test(text.charAt(end))) end++
+    if (end - start < whole.length) {
+      end = Math.max(end, wordEnd)
+      while (IN_WORD.test(text.charAt(end))) end++
+      wordEnd = end
+    }
     spans.push([start, end])
   }
-  for (let at = text.indexOf(tail); at !== -1; at = text.indexOf(tail, at + 1)) {
+  for (let at = text.indexOf(tail), maskedBelow = 0; at !== -1; at = text.indexOf(tail, at + 1)) {
     const end = at + tail.length
     let start = at
     while (end - start < whole.length && text[start - 1] === whole.at(start - end - 1)) start--
-    if (end - start < whole.length) while (IN_WORD.test(text.charAt(start - 1))) start--
+    if (end - start < whole.length) {
+      while (start > maskedBelow && IN_WORD.test(text.charAt(start - 1))) start--
+      maskedBelow = end
+    }
     spans.push([start, end])
   }
   for (let length = 1; isCut && length < head.length; length++)
@@ -178,25 +197,27 @@ const maskSpans = (text: string, spans: Span[]): string => {
 export const shortened = (text: string): string => startOf(text, EXCERPT_LENGTH_MAX)
 
 /** Returns the start of a text with every secret masked. `isCut` says that the text is already truncated. */
-export type Mask = (text: string, isCut?: boolean) => string
+export type Mask = (text: string, isCut?: boolean, lengthMax?: number) => string
 
 /** Creates a mask for these secrets. It does no work until there is text to mask. */
 export const createMask = (secrets: readonly string[]): Mask => {
   let patterns: SecretPattern[] | undefined
-  return (whole, isCut = false) => {
+  return (whole, isCut = false, lengthMax = EXCERPT_LENGTH_MAX) => {
     patterns ??= patternsFor(secrets)
-    const searched = whole.slice(0, EXCERPT_LENGTH_MAX + LOOKAHEAD_LENGTH)
+    const searched = whole.slice(0, lengthMax + LOOKAHEAD_LENGTH)
     const spans: Span[] = []
     for (const { text, sourceOf } of decodingsOf(searched))
       for (const secret of patterns)
         for (const [start, end] of spansOf(secret, text, isCut && searched.length === whole.length))
           spans.push([sourceOf(start), sourceOf(end)])
-    return spans.length === 0 ? shortened(whole) : shortened(maskSpans(shortened(whole), spans))
+    const start = startOf(whole, lengthMax)
+    return spans.length === 0 ? start : startOf(maskSpans(start, spans), lengthMax)
   }
 }
 
 /** Extends a mask with secrets that belong to one request. */
 export const alsoMasking = (mask: Mask, secrets: readonly string[]): Mask => {
   const second = createMask(secrets)
-  return (text, isCut = false) => second(mask(text, isCut), isCut || text.length > EXCERPT_LENGTH_MAX)
+  return (text, isCut = false, lengthMax = EXCERPT_LENGTH_MAX) =>
+    second(mask(text, isCut, lengthMax), isCut || text.length > lengthMax, lengthMax)
 }

@@ -10,10 +10,9 @@ import type { WireRequest } from '../wire.js'
 import { SKEW_MINUTES_MAX } from '../../settings/key-rules.js'
 import { LOCAL_ACCOUNT, type AccessKey, type AccessSettings } from '../../settings/access.js'
 import { parseAuthorization, signatureOf, signingKeyOf, stampOf, type ParsedAuthorization } from './signature.js'
+import { signingNameOf } from '../aws/protocols.js'
 
 type Authenticate = (request: WireRequest, body: Buffer, requestId: string, takesBasic?: boolean) => Result<Caller>
-
-const SERVICE = 'events'
 
 const CREDENTIAL = /Credential=([^,\s]{0,128}?)\/\d{8}\/([^/,\s]{0,64})\//
 const NAMED_ACCOUNT = /^(?:(.+)@)?(\d{12})$/
@@ -62,8 +61,9 @@ const skewProblem = ({ stamp, signedMs }: ParsedAuthorization): string | undefin
 const scopeProblem = (
   { stamp }: ParsedAuthorization,
   [date, region = '', service]: readonly string[],
+  signingName: string,
 ): string | undefined => {
-  if (service !== SERVICE) return `Credential should be scoped to correct service: '${SERVICE}'.`
+  if (service !== signingName) return `Credential should be scoped to correct service: '${signingName}'.`
   if (!IS_REGION.test(region)) return 'Credential should be scoped to a valid region.'
   return date === stamp.slice(0, 8) ? undefined : 'Date in Credential scope does not match the X-Amz-Date header.'
 }
@@ -101,7 +101,7 @@ export const createAuthenticator = ({ accessKeys, account }: AccessSettings): Au
     const key = keys.get(authorization.keyId)
     if (!key) return UNRECOGNIZED
     const scope = authorization.scope.split('/')
-    const problem = skewProblem(authorization) ?? scopeProblem(authorization, scope)
+    const problem = skewProblem(authorization) ?? scopeProblem(authorization, scope, signingNameOf(request))
     if (problem) return refuse('InvalidSignature', problem)
 
     const credential = `${key.id}/${authorization.scope}`

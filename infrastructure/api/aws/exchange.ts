@@ -10,11 +10,13 @@ import { protocolOf, STRICT_HANDLING } from './protocols.js'
 
 const respond = (request: WireRequest, result: Result<object>, requestId: string): WireResponse => {
   const protocol = protocolOf(request)
-  const { status, output } = E.isRight(result) ? { status: 200, output: result.right } : protocol.error(result.left)
+  const { status, output, headers } = E.isRight(result)
+    ? { status: 200, output: result.right, headers: undefined }
+    : protocol.error(result.left, request)
   const body = protocol.encode(output)
   return {
     status,
-    headers: { 'content-length': body.length, 'x-amzn-requestid': requestId, ...protocol.headers },
+    headers: { 'content-length': body.length, 'x-amzn-requestid': requestId, ...protocol.headers, ...headers },
     body,
   }
 }
@@ -45,7 +47,7 @@ export const exchange = async (
   return respond(request, E.isLeft(caller) ? caller : await call(service, request, body, caller.right), requestId)
 }
 
-/** The endpoint of both AWS protocols. Their paths may have any prefix, so it takes every request. */
+/** The endpoint of the AWS protocols. Their paths may have any prefix, so it takes every request. */
 export const awsEndpoint = (service: Service): Endpoint => ({
   takes: () => true,
   needsCaller: true,

@@ -1,4 +1,4 @@
-// The two AWS wire protocols, each reduced to: which operation, with what input, and how to write the answer.
+// The three AWS wire protocols, each reduced to: which operation, with what input, and how to write the answer.
 import * as E from 'fp-ts/lib/Either.js'
 import { startOf } from '../../../domain/support/excerpt.js'
 import { refuse, type Result, type Refusal, type RefusalCode } from '../../../domain/event-sourcing/refusal.js'
@@ -7,6 +7,8 @@ import type { Api } from '../apis.js'
 import type { WireRequest } from '../wire.js'
 import { readCbor } from './read-cbor.js'
 import { writeCbor } from './write-cbor.js'
+import { isMap } from '../../../domain/aws/shape.js'
+import { isPipesPath, matchRoute } from './pipes-routes.js'
 
 export interface ApiCall {
   readonly api: Api
@@ -21,7 +23,7 @@ export interface Protocol {
   /** Throws for a body that is not in the protocol's format, or is too complex. */
   decode(body: Buffer, onValues?: OnValues): unknown
   encode(output: object): Uint8Array
-  error(refusal: Refusal): { status: number; output: object }
+  error(refusal: Refusal, request: WireRequest): { status: number; output: object; headers?: Record<string, string> }
 }
 
 /** With this header (RFC 7240), a request that has an unknown member is refused. Our commands send it, and no SDK does. */
@@ -59,7 +61,7 @@ const OPERATION_PATH = /\/service\/AWSEventsV2\/operation\/([^/?]+)(\?|$)/
 const noSuchPath = ({ method, path }: WireRequest) =>
   refuse(
     'UnknownOperation',
-    `ledgerbus has no operation at ${method} ${startOf(path, 256)}. It serves the EventBridge SDK clients, and has no pipes.`,
+    `ledgerbus has no operation at ${method} ${startOf(path, 256)}. It serves the EventBridge and Pipes SDK clients.`,
   )
 
 const inputOf = (protocol: Protocol, body: Buffer, onValues?: OnValues): Result<unknown> => {
@@ -117,8 +119,44 @@ export const awsJson: Protocol = {
   }),
 }
 
-/**
- * Picks the protocol. A request that is in neither is answered in JSON, which a person or another AWS client can read.
- */
-export const protocolOf = ({ path, headers }: WireRequest): Protocol =>
-  'smithy-protocol' in headers || path.includes('/service/') ? rpcV2Cbor : awsJson
+/** The Pipes API has names and statuses of its own for these. */
+const PIPES_ERRORS: Partial<Record<RefusalCode, readonly [name: string, status: number]>> = {
+  InvalidInput: ['Validation', 400],
+  Serialization: ['Validation', 400],
+  LimitExceeded: ['ServiceQuotaExceeded', 402],
+  ResourceNotFound: ['NotFound', 404],
+  ConcurrentModification: ['Conflict', 409],
+}
+
+/** REST with JSON bodies, which the Pipes client speaks. */
+export const restJson: Protocol = {
+  headers: { 'content-type': 'application/json' },
+  readCall(request, body, onValues) {
+    const route = matchRoute(request)
+    if (!route) return noSuchPath(request)
+    const { operation, hasBody, members } = route
+    return E.map((input): ApiCall => ({
+      api: 'pipes',
+      operation,
+      input: isMap(input) ? { ...input, ...members } : input,
+    }))(hasBody ? inputOf(restJson, body, onValues) : E.right({}))
+  },
+  decode: readJsonBody,
+  encode: (output) => awsJson.encode(output),
+  error({ code, message }, request) {
+    const [name, status] = PIPES_ERRORS[code] ?? [code, statusOf(code)]
+    const { Name, resourceArn } = matchRoute(request)?.members ?? {}
+    const conflicting = name === 'Conflict' && { resourceId: Name ?? resourceArn, resourceType: 'Pipe' }
+    return { status, output: { message, ...conflicting }, headers: { 'x-amzn-errortype': `${name}Exception` } }
+  },
+}
+
+/** Picks the protocol. A request that is in none is answered in JSON, which a person or another AWS client can read. */
+export const protocolOf = ({ path, headers }: WireRequest): Protocol => {
+  if ('smithy-protocol' in headers) return rpcV2Cbor
+  if (!('x-amz-target' in headers) && isPipesPath(path)) return restJson
+  return path.includes('/service/') ? rpcV2Cbor : awsJson
+}
+
+/** Returns the service for which a request must be signed. */
+export const signingNameOf = (request: WireRequest): string => (protocolOf(request) === restJson ? 'pipes' : 'events')

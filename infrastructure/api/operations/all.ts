@@ -22,9 +22,12 @@ import { publishingOperations } from './publishing.js'
 import { ruleOperations } from './rules.js'
 import { subscriberOperations } from './subscribers.js'
 import { tagOperations } from './tags.js'
+import type { Pipes } from '../../pipes/pipes.js'
+import { pipeOperations } from './pipes.js'
 
 export interface OperationParts {
   readonly publisher: Publisher
+  readonly pipes: Pipes
   readonly secrets: SecretStore
   /** What every webhook's URL starts with. */
   readonly baseUrl: () => string
@@ -34,7 +37,7 @@ export interface OperationParts {
 /** A name that starts with Describe, Get, List or Test is open to read-only keys, so it must reveal no secret. */
 export const allOperations = (
   context: Context,
-  { publisher, secrets, baseUrl, signingSecretsFor }: OperationParts,
+  { publisher, pipes, secrets, baseUrl, signingSecretsFor }: OperationParts,
   logRefusal: RefusalLog,
 ): { readonly [Of in Api]: Record<OperationName<Of>, Operation> } => ({
   v2: {
@@ -59,4 +62,5 @@ export const allOperations = (
     ...classicPublishingOperations(context, publisher, logRefusal),
     ...patternOperations,
   },
+  pipes: pipeOperations(context, pipes),
 })

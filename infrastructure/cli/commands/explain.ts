@@ -30,6 +30,7 @@ const COLOURS: Readonly<Record<Verdict, Styled['style']>> = {
   waiting: 'yellow',
   skipped: 'yellow',
   abandoned: 'yellow',
+  returned: 'yellow',
   delivered: 'green',
   matched: 'green',
   'filtered-out': 'cyan',

@@ -38,10 +38,11 @@ const detailsOf = (resource: Resource): string => {
       return [...parts.filter(Boolean), targets > 0 ? plural(targets, 'target') : 'no targets'].join('; ')
     }
     case 'subscriber':
-    case 'rule-target': {
+    case 'rule-target':
+    case 'pipe': {
       const { targetArn, health, waiting, retrying, undelivered, ends } = resource
       return [
-        `to ${targetNameOf(targetArn)}`,
+        `${'sourceArn' in resource ? `from ${resource.sourceArn} ` : ''}to ${targetNameOf(targetArn)}`,
         'filterVersion' in resource && `filter version ${resource.filterVersion}`,
         health,
         [`${waiting} waiting`, ...countsInWords({ retrying, undelivered })].join(', '),

@@ -12,11 +12,19 @@ const ATTEMPT_HEADER = 'amz-sdk-request'
 interface SdkRequest extends WireRequest {
   readonly headers: Readonly<Record<string, string>>
   readonly body?: string | Uint8Array
+  readonly query?: Readonly<Record<string, string | readonly string[]>>
 }
 
 /** Converts a body to bytes. `Buffer.from` would call a method of the SDK's bodies that prints a warning. */
 const bytesOf = (body: SdkRequest['body'] = ''): Buffer =>
   typeof body === 'string' ? Buffer.from(body) : Buffer.concat([body])
+
+const pathOf = ({ path, query = {} }: SdkRequest): string => {
+  const pairs = Object.entries(query).flatMap(([name, values]) =>
+    [values].flat().map((value): [string, string] => [name, value]),
+  )
+  return pairs.length > 0 ? `${path}?${String(new URLSearchParams(pairs))}` : path
+}
 
 const retryToken = (count: number) => ({ getRetryCount: () => count, getRetryDelay: () => 0 })
 
@@ -48,7 +56,7 @@ export const createClientConfig = (
   credentials: credentialsFor(settings),
   requestHandler: {
     async handle(request: SdkRequest) {
-      const { status, headers, body } = await send(request, bytesOf(request.body))
+      const { status, headers, body } = await send({ ...request, path: pathOf(request) }, bytesOf(request.body))
       const texts = Object.entries({ ...headers, [ATTEMPT_HEADER]: request.headers[ATTEMPT_HEADER] ?? '' })
       const response = {
         statusCode: status,

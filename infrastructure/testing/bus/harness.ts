@@ -11,6 +11,7 @@ import { createSeededRandom } from '../fakes/seeded-random.js'
 import { createServiceFaults } from '../fakes/service-faults.js'
 import type { VirtualClock } from '../fakes/virtual-clock.js'
 import { Scripts } from './scripts.js'
+import { MemorySources } from '../fakes/test-sources.js'
 
 /** Runs a server on fake ports. The ports outlast each of the server's processes, so it can be restarted. */
 export class Harness {
@@ -18,6 +19,7 @@ export class Harness {
   readonly serviceFaults = createServiceFaults((name) => this.runtime.operations.includes(name))
   readonly scripts: Scripts
   readonly targets: CapturedTargets
+  readonly sources: MemorySources
   readonly ports: { -readonly [Name in keyof Ports]: Ports[Name] }
   /** Both are set by `start`. */
   process!: Process
@@ -32,11 +34,13 @@ export class Harness {
   ) {
     this.scripts = new Scripts(clock, (error) => this.#failures.push(error))
     this.targets = new CapturedTargets(clock, this.scripts)
+    this.sources = new MemorySources(clock, createSeededRandom(seed, 'sources'))
     this.ports = {
       ledger: createMemoryStore(),
       tables: createMemoryTables(),
       secrets: createMemorySecretStore(),
       transport: this.targets.transport,
+      sources: this.sources.port,
       evaluator: createRepeatableEvaluator(clock),
       random: createSeededRandom(seed, 'runtime'),
       log: logInto(this.logged),

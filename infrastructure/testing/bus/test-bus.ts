@@ -22,6 +22,7 @@ import { START_MS } from '../time.js'
 import { createClientConfig, withSeededTokens, type ClientConfig } from './client-config.js'
 import { createExternalInputs, type ExternalInputs } from './external-inputs.js'
 import { Harness } from './harness.js'
+import type { TestSources } from '../fakes/test-sources.js'
 
 export interface TestBusOptions extends Partial<Omit<Settings, 'quotas'>> {
   /** Decides every id, jitter and `$uuid()`. The default is 1. */
@@ -35,8 +36,8 @@ export interface Downtime {
   readonly downMs?: number
 }
 
-export interface TestBus extends Inspector, ExternalInputs {
-  /** For the constructor of either EventBridge client. It stays good across restarts. */
+export interface TestBus extends Inspector, ExternalInputs, TestSources {
+  /** For the constructor of either EventBridge client, or the Pipes client. It stays good across restarts. */
   readonly clientConfig: ClientConfig
   readonly clock: {
     nowMs(): number
@@ -142,6 +143,10 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
       region: clientConfig.region,
       requestId: requestIds.uuid(),
     })),
+    ...harness.sources.in({
+      account: settings.accessKeys?.[0]?.account ?? settings.account,
+      region: clientConfig.region,
+    }),
     clientConfig,
     clock: { nowMs: () => clock.nowMs(), advance, leap: (spanMs) => withLock('clock', () => clock.leap(spanMs)) },
     settle: () => advance(0),

@@ -36,7 +36,7 @@ export class KillSwitch {
   }
 
   around(ports: Ports): Ports {
-    const { ledger, secrets, transport, evaluator, clock } = ports
+    const { ledger, secrets, transport, sources, evaluator, clock } = ports
     return {
       ...ports,
       clock: this.#clockOver(clock),
@@ -58,6 +58,17 @@ export class KillSwitch {
         erase: (...call) => this.#call(() => secrets.erase(...call)),
       },
       transport: { ...transport, exchange: (...call) => this.#call(() => transport.exchange(...call)) },
+      sources: sources && {
+        whyUnreachable: (...call) => sources.whyUnreachable(...call),
+        whenReadable: (...call) => this.#call(() => sources.whenReadable(...call)),
+        visibilityTimeoutMsOf: (...call) => this.#call(() => sources.visibilityTimeoutMsOf(...call)),
+        receiveMessages: (...call) => this.#call(() => sources.receiveMessages(...call)),
+        deleteMessages: (...call) => this.#call(() => sources.deleteMessages(...call)),
+        changeVisibility: (...call) => this.#call(() => sources.changeVisibility(...call)),
+        listShards: (...call) => this.#call(() => sources.listShards(...call)),
+        shardIterator: (...call) => this.#call(() => sources.shardIterator(...call)),
+        readRecords: (...call) => this.#call(() => sources.readRecords(...call)),
+      },
       evaluator: { ...evaluator, evaluate: (...call) => this.#call(() => evaluator.evaluate(...call)) },
     }
   }

@@ -99,6 +99,8 @@ export const endsHaveCause = law({
     const hasCause = (ended: Ended, timeMs: number) => {
       const { end } = ended.event
       if (end === 'abandoned') return hadApplied(ended, ({ subscription }) => isWithdrawn(subscription))
+      // A pipe's source still has a record that is returned, so that needs no cause.
+      if (end === 'returned') return ended.model.subscription.pipe !== undefined && !ended.delivery.redrive
       // Skipping has a law of its own.
       return end === 'expired' ? hasExpired(ended, timeMs) : end === 'skipped' || mayGiveUp(ended, timeMs)
     }

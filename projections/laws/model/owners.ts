@@ -1,4 +1,7 @@
 // This is the only part of the reference model that knows an aggregate. A new owner of subscriptions needs a row here.
+import type { PipeChange } from '../../../domain/aggregates/pipe/events.js'
+import { evolve as evolvePipe, type Pipe } from '../../../domain/aggregates/pipe/state.js'
+import { pipeSource } from '../../../domain/aggregates/pipe/subscriptions.js'
 import type { RuleChange } from '../../../domain/aggregates/rule/events.js'
 import { evolve as evolveRule, type Rule } from '../../../domain/aggregates/rule/state.js'
 import { ruleSource } from '../../../domain/aggregates/rule/subscriptions.js'
@@ -20,6 +23,7 @@ interface Owner<State, Event> {
 const OWNERS: Partial<Record<Category, Owner<unknown, DomainEvent>>> = {
   subscriber: { evolve: evolveSubscriber, source: subscriberSource } satisfies Owner<Subscriber, SubscriberChange>,
   rule: { evolve: evolveRule, source: ruleSource } satisfies Owner<Rule, RuleChange>,
+  pipe: { evolve: evolvePipe, source: pipeSource } satisfies Owner<Pipe, PipeChange>,
 }
 
 /** One accepted call on an owner, which is what the laws in `subscriber/` and `rule/` check. */

@@ -85,6 +85,8 @@ const endInWords = (
       return "It left the bus's retention period before it could be delivered."
     case 'abandoned':
       return `Abandoned, because the ${termsOf(version.subscription).noun} was ${version.subscription.withdrawal ?? 'deleted'}${when(versionThatSet(subscriptionContext.versions, version, 'withdrawal'))}.`
+    case 'returned':
+      return "It was left in the pipe's source, to be read again."
     case 'skipped': {
       const resume = subscriptionContext.versions.findLast(
         ({ last, resumesAtLatest }) => last.revision <= version.last.revision && resumesAtLatest,

@@ -112,6 +112,7 @@ const OUTCOMES: Readonly<Record<Verdict, string>> = {
   waiting: 'is waiting for',
   skipped: 'was skipped for',
   abandoned: 'was abandoned for',
+  returned: 'was returned to the source of',
   delivered: 'was delivered to',
   matched: 'matches the described filters of',
   'filtered-out': 'was filtered out by',

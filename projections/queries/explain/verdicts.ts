@@ -20,6 +20,7 @@ export const VERDICTS = [
   'dropped',
   'expired',
   'retrying',
+  'returned',
   'waiting',
   'skipped',
   'abandoned',

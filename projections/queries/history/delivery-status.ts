@@ -45,6 +45,7 @@ const NO_ENDS: Record<DeliveryEnd, 0> = {
   skipped: 0,
   expired: 0,
   abandoned: 0,
+  returned: 0,
 }
 
 const filterVersionsIn = (versions: readonly ResourceVersion<Subscriber>[]): FilterVersion[] => {

@@ -38,6 +38,7 @@ import {
   classicBusVersions,
   ruleVersions,
   archiveVersions,
+  pipeVersions,
   replayVersions,
 } from '../readers/versions.js'
 import {
@@ -61,6 +62,8 @@ import { describeArchive, describeReplay } from '../../resources/archives.js'
 import type { Archive } from '../../../domain/aggregates/archive/state.js'
 import { isActive, type Replay } from '../../../domain/aggregates/replay/state.js'
 import { parseResourceArn } from '../../../domain/aws/arn.js'
+import type { Pipe } from '../../../domain/aggregates/pipe/state.js'
+import { describePipe } from '../../resources/pipes.js'
 
 /** The part of `show`'s answer that depends on the kind of resource. */
 interface ResourceDescription extends Partial<Omit<Shown, keyof Subject | 'summary' | 'resource'>> {
@@ -209,6 +212,11 @@ const showReplay: Describer<Replay> = ({ projections, nowMs }, _resource, replay
   return { described: describeReplay(replay, position), condition: replay.state + replayed }
 }
 
+const showPipe: Describer<Pipe> = (_context, _resource, pipe) => ({
+  described: describePipe(pipe),
+  condition: pipe.currentState,
+})
+
 const showEventSource: Describer<EventSource> = async (context, resource, source, askedMs) => {
   const atMs = lastExistedMs(resource, askedMs)
   const { arn, webhook, revoked, tags } = source
@@ -308,6 +316,7 @@ const VIEWS: Readonly<Record<ResourceKind, View>> = {
   },
   archive: view(archiveVersions, (archive) => fieldsOf(describeArchive(archive)), showArchive),
   replay: view(replayVersions, (replay) => fieldsOf(describeReplay(replay)), showReplay),
+  pipe: view(pipeVersions, (pipe) => fieldsOf(describePipe(pipe)), showPipe),
   'event-source': view(eventSourceVersions, eventSourceFields, showEventSource),
   'api-destination': view(destinationVersions, destinationFields, showDestination),
   connection: view(connectionVersions, connectionFields, showConnection),

@@ -18,6 +18,7 @@ const TERMINAL_KINDS = {
   skipped: 'EVENTS_SKIPPED',
   abandoned: 'EVENTS_ABANDONED',
   'dead-lettered': undefined,
+  returned: undefined,
   written: 'ON_FAILURE_DESTINATION_DELIVERED',
   lost: 'ON_FAILURE_DESTINATION_FAILED',
   retrying: undefined,

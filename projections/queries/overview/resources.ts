@@ -29,6 +29,7 @@ interface Details {
   replay: { archiveArn: string; eventBusArn: string; events: number }
   /** Its `name` is `RULE/TARGET-ID`, and its `arn` and `state` are its rule's. */
   'rule-target': Deliveries & { targetId: string }
+  pipe: Deliveries & { sourceArn: string; enrichmentArn?: string }
 }
 
 interface Deliveries extends Partial<Pick<Status, 'health' | 'retrying' | 'undelivered'>> {
@@ -71,9 +72,10 @@ const listResources = ({ projections, nowMs }: QueryContext): Resource[] => {
     return { id, name, arn, region: parseResourceArn(arn).region, state, stream }
   }
   const subscriptions = currentSubscriptions(projections).map((subscription): Resource => {
-    const { id, status, busArn, targetArn, filters, filterVersion, owner } = subscription
+    const { id, status, busArn, targetArn, filters, filterVersion, owner, pipe } = subscription
     const { open: waiting = 0, ends = {} } = deliveries.progressIfAny(id) ?? {}
     const common = { ...identity(subscription, status), busArn, targetArn, waiting, ends }
+    if (pipe) return { kind: 'pipe', ...common, sourceArn: pipe.sourceArn, enrichmentArn: pipe.enrichment?.arn }
     return owner.targetId === undefined
       ? { kind: 'subscriber', ...common, filters, filterVersion }
       : { kind: 'rule-target', ...common, targetId: owner.targetId }
@@ -111,6 +113,7 @@ const listResources = ({ projections, nowMs }: QueryContext): Resource[] => {
       eventBusArn: replay.busArn,
       events: projections.sourcePositions.ofReplay(replay)?.events ?? 0,
     })),
+    subscriptions.filter(({ kind }) => kind === 'pipe'),
     eventSources.all().map((source): Resource => ({
       kind: 'event-source',
       ...identity(source, source.revoked ? 'REVOKED' : 'ACTIVE'),

@@ -14,11 +14,14 @@ import {
 import type { Projections } from '../../projections.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext } from '../context/query.js'
-import { subscriberFields, type Fields, ruleFields } from '../history/fields.js'
+import { subscriberFields, type Fields, fieldsOf, ruleFields } from '../history/fields.js'
 import { fold, type Evolve, type ResourceVersion } from './versions.js'
 import { evolve as evolveRule, type Rule } from '../../../domain/aggregates/rule/state.js'
 import { ruleSource } from '../../../domain/aggregates/rule/subscriptions.js'
 import type { ResourceKind } from '../../resources/kinds.js'
+import { evolve as evolvePipe, type Pipe } from '../../../domain/aggregates/pipe/state.js'
+import { pipeSource } from '../../../domain/aggregates/pipe/subscriptions.js'
+import { describePipe } from '../../resources/pipes.js'
 
 /** What an owner knows of a subscription, and delivery does not need to. */
 interface Condition {
@@ -83,8 +86,23 @@ const rule: Owner<Rule> = {
   fieldsOf: (state, { owner }) => ruleFields(state, owner.targetId),
 }
 
+const pipe: Owner<Pipe> = {
+  source: pipeSource,
+  evolve: (state, recorded) =>
+    isIn('pipe', recorded) ? evolvePipe(state, recorded.event, recorded.timeMs) : undefined,
+  current: ({ pipes }, { id }) => pipes.byId(id),
+  all: ({ pipes }) => pipes.all(),
+  conditionOf: ({ currentState, desiredState, deleted }) => ({
+    status: currentState,
+    isPaused: desiredState === 'STOPPED',
+    withdrawal: deleted ? 'deleted' : undefined,
+    whenNotMatching: 'provisioning',
+  }),
+  fieldsOf: (state) => fieldsOf(describePipe(state)),
+}
+
 /** The keys are the kinds of resource that are one subscription each. */
-const OWNERS: Readonly<Partial<Record<ResourceKind, Owner<unknown>>>> = { subscriber, 'rule-target': rule }
+const OWNERS: Readonly<Partial<Record<ResourceKind, Owner<unknown>>>> = { subscriber, 'rule-target': rule, pipe }
 
 const owned = <State>(owner: Owner<State>, state: State, subscription: Subscription): OwnedSubscription => ({
   ...subscription,

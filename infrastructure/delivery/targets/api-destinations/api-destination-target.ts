@@ -24,20 +24,24 @@ import { createWebhookSigner, maskOfSigned } from './webhook-signing.js'
 /** Sends a prepared request at once. If the target has since changed, it sends nothing and gives `undefined`. */
 export type Send = () => Promise<AttemptResult | undefined>
 
+interface RequestOptions {
+  readonly retriesEveryStatus?: boolean
+  /** The result shows the request with these parameters in place of the ones that were sent. */
+  readonly recordedAs?: ResolvedHttpParameters
+  /** The result has the whole answer as its `output`, up to this size. */
+  readonly outputBytesMax?: number
+}
+
 /** Makes the requests to API destinations. */
 export interface ApiDestinationTarget {
   /** Starts authorizing connections, beginning with those that a crash interrupted. */
   start(): void
-  /**
-   * Prepares a request. It rejects only for an internal error, such as a secret store that cannot be read. If
-   * `recordedAs` is given, the result shows the request with those parameters in place of the ones that were sent.
-   */
+  /** Prepares a request. It rejects only for an internal error, such as a secret store that cannot be read. */
   prepare(
     deliveryRef: DeliveryRef,
     parameters: ResolvedHttpParameters | undefined,
     body: Uint8Array,
-    retriesEveryStatus?: boolean,
-    recordedAs?: ResolvedHttpParameters,
+    options?: RequestOptions,
   ): Promise<Send>
 }
 
@@ -89,9 +93,9 @@ export const createApiDestinationTarget = (
     deliveryRef,
     parameters = NO_PARAMETERS,
     payload,
-    retriesEveryStatus = false,
-    recordedAs,
+    options = {},
   ) => {
+    const { retriesEveryStatus, recordedAs, outputBytesMax } = options
     const { targetArn } = deliveryRef
     const destination = projections.apiDestinations.byArn(targetArn)
     // A deleted destination never comes back.
@@ -118,7 +122,7 @@ export const createApiDestinationTarget = (
       const toMs = clock.nowMs()
       if (connection.authorizationType === 'OAUTH_CLIENT_CREDENTIALS' && toMs - fromMs >= WAIT_MIN_MS)
         tokenWait = { fromMs, toMs }
-      if (opened === undefined) return prepare(deliveryRef, parameters, payload, retriesEveryStatus, recordedAs)
+      if (opened === undefined) return prepare(deliveryRef, parameters, payload, options)
       // Another delivery may get a token while this one waits for its turn, and this one then need not fail.
       if (E.isLeft(opened))
         return () =>
@@ -138,7 +142,8 @@ export const createApiDestinationTarget = (
       if (hasChanged() || authorizer.wasRefused(access)) return undefined
       const asSent = connectionNow() ?? connection
       const signed = keys ? signer.sign(keys, plan.right, deliveryRef, body.right) : plan.right
-      const outcome = await transport.exchange(signed.request, body.right, deliveryRef)
+      const request = outputBytesMax ? { ...signed.request, responseBytesMax: outputBytesMax } : signed.request
+      const outcome = await transport.exchange(request, body.right, deliveryRef)
       const retryEveryStatus = retriesEveryStatus || settings.retryEveryStatus
       const mask = maskOfSigned(signed, access.mask)
       const result = classifyResponse(outcome, signed, { mask, nowMs: clock.nowMs(), retryEveryStatus })
@@ -148,6 +153,8 @@ export const createApiDestinationTarget = (
         await reaction.catch((err: unknown) =>
           log.error({ err, targetArn }, "A connection's state could not be recorded"),
         )
+      if (outputBytesMax && outcome.kind === 'response')
+        return { ...result, tokenWait, output: { bytes: outcome.body, isCut: outcome.isCut, mask } }
       return tokenWait ? { ...result, tokenWait } : result
     }
   }

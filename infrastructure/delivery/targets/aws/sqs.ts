@@ -14,7 +14,8 @@ const messageOf = ({ payload, parameters: { SqsParameters = {} } }: InvocationEn
   MessageSystemAttributes: attributesOf(SqsParameters.MessageSystemAttributes),
 })
 
-export const createAdapter = (config: ServiceConfig): TargetAdapter => {
+/** Creates a client, and `withUrl`, which makes a call with the URL of the queue that an ARN names. */
+export const createSqsClient = (config: ServiceConfig) => {
   const client = new SQS({ ...clientConfig(config), useQueueUrlAsEndpoint: false })
   const urls = new Map<string, string | undefined>()
 
@@ -29,13 +30,26 @@ export const createAdapter = (config: ServiceConfig): TargetAdapter => {
     return urls.get(queueArn)
   }
 
-  return async ({ targetArn, entries }, callOptions) => {
-    const Entries = entries.map(messageOf)
-    const QueueUrl = await urlOf(targetArn, callOptions)
-    const output = await client.sendMessageBatch({ QueueUrl, Entries }, callOptions).catch((error: unknown) => {
-      urls.delete(targetArn)
+  const withUrl = async <Output>(
+    queueArn: string,
+    callOptions: CallOptions,
+    call: (url: string | undefined) => Promise<Output>,
+  ) =>
+    call(await urlOf(queueArn, callOptions)).catch((error: unknown) => {
+      urls.delete(queueArn)
       throw error
     })
+
+  return { client, withUrl }
+}
+
+export const createAdapter = (config: ServiceConfig): TargetAdapter => {
+  const { client, withUrl } = createSqsClient(config)
+  return async ({ targetArn, entries }, callOptions) => {
+    const Entries = entries.map(messageOf)
+    const output = await withUrl(targetArn, callOptions, (QueueUrl) =>
+      client.sendMessageBatch({ QueueUrl, Entries }, callOptions),
+    )
     return { ...answered(output), failed: failedById(entries, output) }
   }
 }

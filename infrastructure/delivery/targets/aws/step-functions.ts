@@ -13,7 +13,8 @@ export const createAdapter = (config: ServiceConfig): TargetAdapter => {
       return { ...answered(output), response: output.executionArn }
     }
     const output = await client.startSyncExecution(request, callOptions)
-    if (output.status === 'SUCCEEDED') return { ...answered(output), response: output.executionArn }
+    if (output.status === 'SUCCEEDED')
+      return { ...answered(output), response: output.executionArn, output: { bytes: Buffer.from(output.output ?? '') } }
     return {
       ...answered(output),
       response: [output.error, output.cause].filter(Boolean).join(': '),

@@ -83,6 +83,9 @@ class IdleClients {
   }
 }
 
+/** A large body may arrive in chunks as small as this. */
+const CHUNK_BYTES_MIN = 128
+
 /** A connection pool in which each request has a connection to itself. */
 export class ClientPool {
   readonly #idle = new IdleClients()
@@ -92,8 +95,15 @@ export class ClientPool {
 
   /** Sends one request, follows no redirect, and never rejects. Aborting `signal` has the effect of a deadline. */
   exchange(request: HttpRequest, body: Uint8Array | undefined, signal?: AbortSignal): Promise<HttpOutcome> {
-    const { origin, path, method, headers } = request
-    const { limits, keepAlive } = this.options
+    const { origin, path, method, headers, responseBytesMax } = request
+    const { limits: usual, keepAlive } = this.options
+    const limits = responseBytesMax
+      ? {
+          ...usual,
+          bodyBytesMax: responseBytesMax,
+          chunksMax: Math.max(usual.chunksMax, responseBytesMax / CHUNK_BYTES_MIN),
+        }
+      : usual
     return new Promise((resolve) => {
       if (signal?.aborted) return resolve({ kind: 'timeout' })
       const client = this.#idle.take(origin) ?? this.#newClient(origin)

@@ -51,10 +51,10 @@ const withProxies = (agent: HttpAgent, protocol: string, proxies: Proxies, conne
 type Handling = Parameters<NodeHttpHandler['handle']>
 
 /** Limits the size of a body, which an SDK client would otherwise read in full. */
-async function* bounded(body: IncomingMessage): AsyncGenerator<Buffer> {
+async function* bounded(body: IncomingMessage, bytesMax: number): AsyncGenerator<Buffer> {
   let size = 0
   for await (const chunk of body as AsyncIterable<Buffer>) {
-    if ((size += chunk.length) > SERVICE_RESPONSE_BYTES_MAX) throw new ResponseTooLarge()
+    if ((size += chunk.length) > bytesMax) throw new ResponseTooLarge()
     yield chunk
   }
 }
@@ -65,7 +65,8 @@ class CancellableHandler extends NodeHttpHandler {
     options?.onSend?.(request.headers)
     if (options?.isWanted?.() === false) throw new Cancelled()
     const { response } = await super.handle(request, options)
-    response.body = Readable.from(bounded(response.body as IncomingMessage), { objectMode: false })
+    const bytesMax = Math.max(SERVICE_RESPONSE_BYTES_MAX, options?.responseBytesMax ?? 0)
+    response.body = Readable.from(bounded(response.body as IncomingMessage, bytesMax), { objectMode: false })
     return { response }
   }
 }
@@ -95,7 +96,8 @@ export class Network {
   ): Promise<PlainAnswer> {
     callOptions.onSend?.(headers)
     if (!callOptions.isWanted()) throw new Cancelled()
-    const request = { method, origin: url.origin, path: url.pathname + url.search, headers }
+    const { responseBytesMax } = callOptions
+    const request = { method, origin: url.origin, path: url.pathname + url.search, headers, responseBytesMax }
     const outcome = await this.#pool.exchange(request, body, callOptions.abortSignal)
     if (outcome.kind === 'network-error' && !outcome.requestLeft) throw new NotConnected(outcome.cause)
     if (outcome.kind !== 'response') throw new Error(outcome.kind === 'timeout' ? 'The deadline passed' : outcome.cause)

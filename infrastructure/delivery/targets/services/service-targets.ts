@@ -1,7 +1,7 @@
 import { classicBusArn, DEFAULT_BUS } from '../../../../domain/aggregates/classic-bus/state.js'
 import { parseArn, parseResourceArn, type Arn } from '../../../../domain/aws/arn.js'
 import type { AttemptResult, SentRequest } from '../../../../domain/targets/attempt-result.js'
-import { unsent, type FullAnswer, type Invocation } from '../../../../domain/targets/invocation.js'
+import { unsent, type FullAnswer, type Invocation, type RenderedEvent } from '../../../../domain/targets/invocation.js'
 import { routeFor, trustOf, type RouteKey, type RouteKind } from '../../../../domain/targets/routes.js'
 import { capabilitiesOf, type TargetType } from '../../../../domain/targets/target-types.js'
 import { resultsOf } from '../../../../domain/targets/results.js'
@@ -14,6 +14,10 @@ import { NotConnected, Cancelled, type TargetAdapter } from './target-adapter.js
 import type { ForwardRequest, Forwarder } from './forwarder.js'
 import { createFunctionAdapter } from './function-route.js'
 import type { Network } from './network.js'
+import type { Subscription } from '../../../../domain/delivery/subscription.js'
+import { submitClassicForward } from '../../../../domain/targets/classic-forwarding.js'
+import type { RenderedCall } from '../../../../domain/targets/renderer.js'
+import type { ServiceConfig } from '../aws/sdk.js'
 
 interface Unreachable {
   readonly code: 'ACCESS_DENIED' | 'RESOURCE_NOT_FOUND'
@@ -37,7 +41,7 @@ const answerOfNetworkError = (error: unknown): FullAnswer => ({
 /** Calls every target except an API destination, by a route if one matches and otherwise by its service's adapter. */
 export class ServiceTargets {
   readonly #adapters = new Map<Route, Promise<TargetAdapter>>()
-  readonly #isTrusted: (subscriberArn: string) => boolean
+  readonly isTrusted: (subscriberArn: string) => boolean
   #network: Promise<Network> | undefined
 
   constructor(
@@ -45,7 +49,7 @@ export class ServiceTargets {
     private readonly clock: Clock,
     private readonly forwarder: Forwarder,
   ) {
-    this.#isTrusted = trustOf(settings)
+    this.isTrusted = trustOf(settings)
   }
 
   isRouted(routeKey: RouteKey): boolean {
@@ -68,13 +72,13 @@ export class ServiceTargets {
     if (this.isRouted(routeKey)) return undefined
     const { type } = capabilitiesOf(routeKey.targetArn)
     const { service, account } = parseArn(routeKey.targetArn)
-    const isTrusted = this.#isTrusted(routeKey.subscriberArn)
+    const isTrusted = this.isTrusted(routeKey.subscriberArn)
     const missing = type === 'classic-bus' ? 'This ledger has no such event bus. ' : ''
     if (!isTrusted)
       return missing && account === parseArn(routeKey.subscriberArn).account ? notFound(missing.trim()) : UNTRUSTED
     if (!hasAwsAdapter(type))
       return notFound(`ledgerbus calls a target of type ${type} only through a route: add one to the routes setting.`)
-    if (this.#hasEndpoint(service)) return undefined
+    if (this.hasEndpoint(service)) return undefined
     return notFound(
       `${missing}Nothing was sent: set endpoints.${service}, add a route for it to routes, or set useAws to call AWS itself.`,
     )
@@ -112,16 +116,37 @@ export class ServiceTargets {
     return answer && resultsOf(invocation, this.#requestOf(invocation), answer)
   }
 
+  /** Works like `call` for what the `Renderer` made of those events, which may be a failure or entries for a bus. */
+  callRendered(
+    { invocation, failure, submitted: forCustomBus }: RenderedCall,
+    subscription: Subscription,
+    events: readonly RenderedEvent[],
+    isWanted: () => boolean,
+  ): Promise<AttemptResult[] | undefined> {
+    if (failure) return Promise.resolve(events.map(() => ({ failure })))
+    // A classic bus may be created or deleted at any time, so the renderer cannot know whether it is this ledger's.
+    const submitted = this.isForwardedToClassicBus(invocation)
+      ? events.map((event) => submitClassicForward(subscription, event, this.clock.nowMs()))
+      : forCustomBus
+    return this.call(invocation, isWanted, submitted && { subscription, submitted })
+  }
+
+  /** Returns where and how the service of that ARN is called. Pipes read their sources in the same way. */
+  async configOf({ service, region }: Arn): Promise<ServiceConfig> {
+    const { endpoints, useAws } = this.settings
+    return { region, endpoint: endpoints[service], useAws, network: await this.#openNetwork() }
+  }
+
   async close(): Promise<void> {
     await (await this.#network)?.close()
   }
 
   #routeOf(routeKey: RouteKey): Route | undefined {
-    const isTrusted = this.#isTrusted(routeKey.subscriberArn)
+    const isTrusted = this.isTrusted(routeKey.subscriberArn)
     return routeFor(this.settings.routes, routeKey, isTrusted, this.#isOwnClassicBus(routeKey))
   }
 
-  #hasEndpoint(service: string): boolean {
+  hasEndpoint(service: string): boolean {
     return this.settings.useAws || this.settings.endpoints[service] !== undefined
   }
 
@@ -136,8 +161,8 @@ export class ServiceTargets {
     const { kind, account } = parseResourceArn(subscriberArn)
     if (targetArn !== classicBusArn({ account, region: parseArn(targetArn).region }, DEFAULT_BUS)) return false
     if (kind !== 'subscriber') return true
-    const isTrusted = this.#isTrusted(subscriberArn)
-    return !(isTrusted && this.#hasEndpoint('events')) && !routeFor(this.settings.routes, routeKey, isTrusted, false)
+    const isTrusted = this.isTrusted(subscriberArn)
+    return !(isTrusted && this.hasEndpoint('events')) && !routeFor(this.settings.routes, routeKey, isTrusted, false)
   }
 
   async #routeAdapter(route: Route): Promise<TargetAdapter> {
@@ -145,11 +170,9 @@ export class ServiceTargets {
     return (await import('./url-route.js')).createUrlAdapter(route, await this.#openNetwork())
   }
 
-  async #serviceAdapter(type: TargetType, { service, region }: Arn): Promise<TargetAdapter> {
+  async #serviceAdapter(type: TargetType, arn: Arn): Promise<TargetAdapter> {
     if (!hasAwsAdapter(type)) throw new Error(`A target of type ${type} has neither a client nor a route`)
-    const { endpoints, useAws } = this.settings
-    const endpoint = endpoints[service]
-    return createAwsAdapter(type, { region, endpoint, useAws, network: await this.#openNetwork() })
+    return createAwsAdapter(type, await this.configOf(arn))
   }
 
   #openNetwork(): Promise<Network> {
@@ -171,7 +194,7 @@ export class ServiceTargets {
         })
         deadline.abort()
       })
-      void adapter(invocation, { abortSignal: deadline.signal, isWanted })
+      void adapter(invocation, { abortSignal: deadline.signal, isWanted, responseBytesMax: invocation.outputBytesMax })
         .catch((error: unknown) => (error instanceof Cancelled ? undefined : answerOfNetworkError(error)))
         .then(resolve)
         .finally(cancel)

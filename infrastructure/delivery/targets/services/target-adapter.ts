@@ -6,6 +6,8 @@ export interface CallOptions {
   readonly abortSignal: AbortSignal
   /** This is checked just before a request leaves, since finding credentials or a queue may have taken a while. */
   readonly isWanted: () => boolean
+  /** How much of the response must be read, if that is more than usual. */
+  readonly responseBytesMax?: number
 }
 
 /** Thrown in place of sending a request that is no longer wanted. */

@@ -81,6 +81,7 @@ export const createUrlAdapter = (route: string, network: Network): TargetAdapter
       failed: batchItemFailuresIn(response),
       response: mask(response, isCut),
       requestId: requestId && mask(requestId),
+      output: invocation.outputBytesMax ? { bytes: Buffer.from(response), isCut, mask } : undefined,
     }
   }
 }

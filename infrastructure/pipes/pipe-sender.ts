@@ -1,0 +1,280 @@
+import * as E from 'fp-ts/lib/Either.js'
+import type { PendingAttempt, TargetCall } from '../../domain/delivery/call.js'
+import type { Subscription } from '../../domain/delivery/subscription.js'
+import { enrichedRecordsOf, failingFollowers, failuresOfEntries } from '../../domain/pipes/answers.js'
+import { receivedRecordOf, sourceTypeOf, type PipeRecord } from '../../domain/pipes/records.js'
+import {
+  BATCH_BYTES_MAX,
+  isSynchronous,
+  StageRenderer,
+  type RenderedRecord,
+  type Stage,
+} from '../../domain/pipes/stage.js'
+import { targetRowOf } from '../../domain/pipes/targets.js'
+import type { BusEvent } from '../../domain/publishing/bus-event.js'
+import type { AttemptResult, EnrichmentResult, Failure } from '../../domain/targets/attempt-result.js'
+import { extraBytesOf } from '../../domain/targets/invocation.js'
+import { Renderer } from '../../domain/targets/renderer.js'
+import type { CallControl } from '../delivery/effect-runner.js'
+import type { PreparedRequest } from '../delivery/sender.js'
+import type { ApiDestinationTarget, Send } from '../delivery/targets/api-destinations/api-destination-target.js'
+import type { ServiceTargets } from '../delivery/targets/services/service-targets.js'
+import type { BusEventLog } from '../runtime/bus-event-log.js'
+import type { Context } from '../runtime/context.js'
+import { memoize } from '../support/memoize.js'
+import { Redactor } from './redactor.js'
+
+/** One batch's enrichment and target together may take this long. */
+const EXECUTION_MS_MAX = 300_000
+const GATEWAY_TIMEOUT_MS = 29_000
+
+/** The stages have done the transforming, so the `Renderer` is left only to make the call. */
+const TRANSFORMED = { transformer: { Type: 'JSONATA' }, parameters: {} } as const
+
+interface Renderers {
+  readonly records: StageRenderer
+  readonly calls: Renderer
+}
+
+/** One record's part of a call. */
+interface Entry extends RenderedRecord {
+  /** The id by which the target can report it as failed. */
+  readonly id: string
+  readonly busEvent: BusEvent
+  /** The whole request, if the stage is an API destination. */
+  readonly send?: Send
+}
+
+export interface PreparedRecord extends PreparedRequest {
+  /** It is rendered for the pipe's first stage. */
+  readonly entry?: Entry
+  readonly receiptHandle?: string
+}
+
+/** One run of a batch through the pipe. */
+interface Execution {
+  readonly subscription: Subscription
+  readonly deadlineMs: number
+  readonly control: CallControl
+  readonly redactor: Redactor
+}
+
+/** What one call to a stage came to, with a result for each entry. */
+interface StageCall {
+  readonly results: readonly AttemptResult[]
+  readonly body: Uint8Array
+}
+
+/** Makes a pipe's delivery attempts. One call takes a batch through the enrichment, if there is one, and the target. */
+export class PipeSender {
+  readonly #renderers = new WeakMap<Stage, Renderers>()
+  /** The size of each enrichment's last answer for one record, for which the node's byte budget keeps room. */
+  readonly #answerBytes = new WeakMap<Stage, number>()
+
+  constructor(
+    private readonly context: Context,
+    private readonly busEvents: BusEventLog,
+    private readonly apiDestinations: ApiDestinationTarget,
+    private readonly services: ServiceTargets,
+  ) {}
+
+  async prepare(
+    { subscription, delivery: { sequence } }: PendingAttempt,
+    receiptHandleOf: (messageId: string) => string | undefined,
+  ): Promise<PreparedRecord> {
+    const { id: pipeId, roleArn } = subscription
+    const { sourceArn, isStream, enrichment, target } = subscription.pipe!
+    const busEvent = this.busEvents.cached(pipeId, sequence) ?? (await this.busEvents.load(pipeId, sequence))
+    const { id } = busEvent.entry.sourceRecord!
+    const arrivedMs = isStream ? busEvent.entry.sourceRecord!.arrivedMs : undefined
+    const receiptHandle = receiptHandleOf(id)
+    const stage = enrichment ?? target
+    const { records } = this.#renderersOf(subscription, stage)
+    const record = receivedRecordOf(busEvent, { sourceArn, roleArn }, receiptHandle)
+    const rendered = records.render(record, this.context.clock.nowMs())
+    if (E.isLeft(rendered)) return { failure: rendered.left, bytes: 0, extraBytes: 0, arrivedMs }
+    const { payload, parameters } = rendered.right
+    const entry = { id, busEvent, payload, parameters }
+    return {
+      entry: { ...entry, send: await this.#prepareCall(subscription, stage, entry) },
+      receiptHandle,
+      arrivedMs,
+      bytes: payload.length,
+      extraBytes: extraBytesOf(records.capabilities, parameters),
+      // An answer is held as it came, as records, as the target's payloads, and as the copies that are recorded.
+      keptBytes: busEvent.payload.length + payload.length + 5 * (this.#answerBytes.get(stage) ?? 0),
+    }
+  }
+
+  async call(call: TargetCall<PreparedRecord>, control: CallControl): Promise<AttemptResult[] | undefined> {
+    const { subscription, attempts, startedMs } = call
+    const entries = attempts.flatMap(({ prepared }) => prepared.entry ?? [])
+    const redactor = new Redactor(new Set(attempts.flatMap(({ prepared }) => prepared.receiptHandle || [])))
+    const execution = { subscription, deadlineMs: startedMs + EXECUTION_MS_MAX, control, redactor }
+    const { enrichment } = subscription.pipe!
+    let results: AttemptResult[] | undefined = []
+    if (entries.length > 0)
+      results = await (enrichment ? this.#enrich(execution, enrichment, entries) : this.#deliver(execution, entries))
+    if (!results) return undefined
+    let taken = 0
+    return failingFollowers(
+      attempts.map(({ prepared: { failure } }) => (failure ? { failure } : results[taken++]!)),
+      attempts.map(({ pending }) => pending.delivery.group),
+    )
+  }
+
+  /** Calls the target of a pipe that has no enrichment. */
+  async #deliver({ redactor, ...execution }: Execution, entries: readonly Entry[]) {
+    const { target } = execution.subscription.pipe!
+    const called = await this.#callStage(execution, target, entries, execution.control.isWanted)
+    return (
+      called &&
+      this.#targetResults(execution.subscription, entries, called).map((result, index) =>
+        redactor.result({
+          ...result,
+          body: entries[index]!.payload,
+          parameters: resolvedOf(target, [entries[index]!]),
+        }),
+      )
+    )
+  }
+
+  /** Calls the enrichment, and then the target with what it answered. */
+  async #enrich(execution: Execution, stage: Stage, entries: readonly Entry[]): Promise<AttemptResult[] | undefined> {
+    const { subscription, control, redactor } = execution
+    const { sourceArn, target } = subscription.pipe!
+    const { clock } = this.context
+    const startedMs = clock.nowMs()
+    const called = await this.#callStage(execution, stage, entries, control.isWanted)
+    if (!called) return undefined
+    const answered = called.results[0]!
+    const { request, status, output } = answered
+    this.#answerBytes.set(stage, Math.ceil((output?.bytes.length ?? 0) / entries.length))
+    // The answer may quote the enrichment's credentials, and so may whatever is made of it.
+    redactor.addMask(output?.mask)
+    const records = enrichedRecordsOf(answered, sourceTypeOf(sourceArn)!, targetRowOf(target.arn).batchSizeMax)
+    let enrichment: EnrichmentResult = {
+      request,
+      status,
+      durationMs: clock.nowMs() - startedMs,
+      body: request && redactor.bytes(called.body),
+      parameters: redactor.bytes(resolvedOf(stage, entries)),
+      answer: redactor.bytes(output?.bytes),
+      recordCount: E.isRight(records) ? records.right.length : undefined,
+    }
+    const forAll = (failure?: Failure) =>
+      Array<AttemptResult>(entries.length).fill(redactor.result({ failure, enrichment }))
+    if (E.isLeft(records)) return forAll(records.left)
+    if (records.right.length === 0) return forAll()
+    const enriched = this.#renderEnriched(subscription, entries, records.right)
+    if (E.isLeft(enriched)) return forAll(enriched.left)
+
+    // A batch that has been enriched is finished even if the pipe is stopped or changed meanwhile.
+    for (;;) {
+      const send = await this.#prepareCall(subscription, target, enriched.right[0]!)
+      const askedMs = clock.nowMs()
+      if (!(await control.takeTurn())) return undefined
+      enrichment = { ...enrichment, waitMs: clock.nowMs() - askedMs || undefined }
+      const sent = send ? [{ ...enriched.right[0]!, send }] : enriched.right
+      const delivered = await this.#callStage(execution, target, sent, () => true)
+      // An API destination that changed during the wait needs a new request.
+      if (!delivered && send) continue
+      if (!delivered) return undefined
+      const shared = { enrichment, body: delivered.body, parameters: resolvedOf(target, sent) }
+      const results = this.#targetResults(subscription, sent, delivered)
+      return traced(entries, sent, results).map((result) =>
+        redactor.result({ ...result, ...shared, bytes: Math.ceil(delivered.body.length / entries.length) }),
+      )
+    }
+  }
+
+  /** Renders what an enrichment answered. A record that no longer has its source's id is given one that no source has. */
+  #renderEnriched(subscription: Subscription, sources: readonly Entry[], records: readonly PipeRecord[]) {
+    const renderer = this.#renderersOf(subscription, subscription.pipe!.target).records
+    const byId = new Map(sources.map((source) => [source.id, source]))
+    const nowMs = this.context.clock.nowMs()
+    return E.traverseArrayWithIndex((index, record: PipeRecord) => {
+      const source = sources.length === 1 ? sources[0] : byId.get(record.id ?? '')
+      const origin = { id: source?.id ?? `#${index}`, busEvent: (source ?? sources[0]!).busEvent }
+      return E.map((rendered: RenderedRecord): Entry => ({ ...rendered, ...origin }))(renderer.render(record, nowMs))
+    })(records)
+  }
+
+  #targetResults(subscription: Subscription, entries: readonly Entry[], { results }: StageCall): AttemptResult[] {
+    const { records } = this.#renderersOf(subscription, subscription.pipe!.target)
+    const failures = failuresOfEntries(
+      records,
+      entries.map(({ id }) => id),
+      results,
+    )
+    return results.map((result, index) => ({ ...result, failure: failures[index] }))
+  }
+
+  /** Does the slow work before a call is due. For an API destination, it gives the whole request. */
+  async #prepareCall(
+    subscription: Subscription,
+    stage: Stage,
+    { id, payload, parameters }: Entry,
+  ): Promise<Send | undefined> {
+    const deliveryRef = { subscriberArn: subscription.arn, targetArn: stage.arn, eventIds: [id] }
+    if (!this.#renderersOf(subscription, stage).calls.plansRequest) return void (await this.services.load(deliveryRef))
+    // What paths found is a record's content, so it is kept among the payloads, and the request shows the paths.
+    const recordedAs = parameters === stage.parameters ? undefined : stage.parameters.HttpParameters
+    const outputBytesMax = stage === subscription.pipe!.enrichment ? BATCH_BYTES_MAX : undefined
+    return this.apiDestinations.prepare(deliveryRef, parameters.HttpParameters, payload, { recordedAs, outputBytesMax })
+  }
+
+  /** Resolves with `undefined` if no call was made after all. */
+  async #callStage(
+    { subscription, deadlineMs }: Omit<Execution, 'redactor'>,
+    stage: Stage,
+    entries: readonly Entry[],
+    isWanted: () => boolean,
+  ): Promise<StageCall | undefined> {
+    const { send, payload } = entries[0]!
+    if (send) return send().then((result) => result && { results: [result], body: payload })
+    const { calls } = this.#renderersOf(subscription, stage)
+    const nowMs = this.context.clock.nowMs()
+    // A function gets a list even if the batch size is 1, and a target names failed records by their sources' ids.
+    const config = { ...subscription, targetArn: stage.arn, batching: { MaxBatchSize: Infinity } }
+    const events = entries.map(({ id, busEvent, ...rendered }) => ({ ...rendered, busEvent, entryId: id }))
+    const rendered = calls.renderCall(config, events, [])
+    if (E.isLeft(rendered)) return { results: entries.map(() => ({ failure: rendered.left })), body: payload }
+    const isAwaited = isSynchronous(stage)
+    const usualMs = calls.capabilities.type === 'api-gateway' ? GATEWAY_TIMEOUT_MS : rendered.right.invocation.timeoutMs
+    const invocation = {
+      ...rendered.right.invocation,
+      timeoutMs: Math.max(1, Math.min(deadlineMs - nowMs, isAwaited ? Infinity : usualMs)),
+      outputBytesMax: isAwaited || stage === subscription.pipe!.enrichment ? BATCH_BYTES_MAX : undefined,
+    }
+    const results = await this.services.callRendered({ ...rendered.right, invocation }, subscription, events, isWanted)
+    return results && { results, body: invocation.body }
+  }
+
+  #renderersOf({ arn, pipe }: Subscription, stage: Stage): Renderers {
+    return memoize(this.#renderers, stage, () => ({
+      records: new StageRenderer(stage, arn, pipe!),
+      calls: new Renderer(stage.arn, TRANSFORMED, this.services.isRouted({ subscriberArn: arn, targetArn: stage.arn })),
+    }))
+  }
+}
+
+/** Returns the parameters as JSON if paths resolved them: one object for one entry, and otherwise a list. */
+const resolvedOf = (stage: Stage, entries: readonly Entry[]): Uint8Array | undefined => {
+  const all = entries.map(({ parameters }) => parameters)
+  if (all[0] === stage.parameters || Object.keys(all[0]!).length === 0) return undefined
+  return Buffer.from(JSON.stringify(all.length === 1 ? all[0] : all))
+}
+
+/** Gives each source record the result of what was made of it. A failure that names no source record fails them all. */
+const traced = (
+  sources: readonly Entry[],
+  sent: readonly Entry[],
+  results: readonly AttemptResult[],
+): AttemptResult[] => {
+  const ids = new Set(sources.map(({ id }) => id))
+  const failed = new Map(results.flatMap((result, index) => (result.failure ? [[sent[index]!.id, result]] : [])))
+  const untraced = [...failed].find(([id]) => !ids.has(id))?.[1]
+  const succeeded = results.find(({ failure }) => !failure) ?? results[0]!
+  return sources.map(({ id }) => failed.get(id) ?? untraced ?? succeeded)
+}

@@ -1,0 +1,120 @@
+import type { Pipe } from '../../domain/aggregates/pipe/state.js'
+import { sourceBlockOf } from '../../domain/aggregates/pipe/validate.js'
+import { isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
+import { idOf } from '../../domain/event-sourcing/streams.js'
+import { sourceTypeOf } from '../../domain/pipes/records.js'
+import type { PendingAttempt, TargetCall } from '../../domain/delivery/call.js'
+import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
+import type { CallControl, PipeRunner, PollerHost } from '../delivery/effect-runner.js'
+import type { PreparedRequest } from '../delivery/sender.js'
+import type { PipeSender } from './pipe-sender.js'
+import type { Poller, PollerParts } from './poller.js'
+import { QueuePoller } from './queue-poller.js'
+import { SourceError } from './sources.js'
+import { StreamPoller } from './stream-poller.js'
+
+/** The pipes that this node runs, which are those whose logs it delivers. */
+export class Pipes implements PipeRunner {
+  readonly #pollers = new Map<string, Poller>()
+  /** By pipe and shard, the iterators that mark where a new LATEST pipe starts. Without one, it starts by time. */
+  readonly #latestIterators = new Map<string, Map<string, string | undefined>>()
+
+  constructor(
+    private readonly parts: Omit<PollerParts, 'host'>,
+    private readonly sender: PipeSender,
+  ) {}
+
+  /** Returns why the pipe cannot read its source, or `undefined` if it can. It takes nothing from the source. */
+  async checkSource({ id, arn, settings }: Pipe): Promise<string | undefined> {
+    const { sources } = this.parts
+    const { Source } = settings
+    const problem = sources.whyUnreachable(arn, Source)
+    if (problem) return problem
+    try {
+      if (sourceTypeOf(Source) === 'sqs') return void (await sources.visibilityTimeoutMsOf(Source))
+      const shards = await sources.listShards(Source)
+      if (sourceBlockOf(settings).StartingPosition !== 'LATEST') return undefined
+      const iterators = new Map<string, string | undefined>()
+      for (const { shardId } of shards) iterators.set(shardId, await sources.shardIterator(Source, shardId, 'LATEST'))
+      return void this.#latestIterators.set(id, iterators)
+    } catch (error) {
+      if (!(error instanceof SourceError)) throw error
+      // A source that throttles us exists.
+      return error.kind === 'throttled' ? undefined : error.message
+    }
+  }
+
+  async whenNotReceiving(pipeId: string): Promise<void> {
+    await this.#queuePollerOf(pipeId)?.whenNotReceiving()
+  }
+
+  prepare(pending: PendingAttempt) {
+    const poller = this.#queuePollerOf(pending.subscription.id)
+    return this.sender.prepare(pending, (messageId) => poller?.receiptHandleOf(messageId))
+  }
+
+  call(call: TargetCall<PreparedRequest>, control: CallControl) {
+    return this.sender.call(call, control)
+  }
+
+  /** Finishes acknowledging what has ended. Call it once every attempt is recorded. */
+  async close(): Promise<void> {
+    await Promise.all([...this.#pollers.values()].map((poller) => poller.close()))
+  }
+
+  take(logIds: readonly string[], host: PollerHost): void {
+    for (const id of logIds) {
+      const pipe = this.parts.context.projections.pipes.byId(id)
+      if (!pipe || this.#pollers.has(id)) continue
+      const poller = this.#pollerOf(pipe, { ...this.parts, host })
+      this.#pollers.set(id, poller)
+      poller.wake()
+    }
+  }
+
+  observe(recorded: RecordedEvent<DomainEvent>): void {
+    if (this.#pollers.size === 0) return
+    if (isIn('pipe', recorded)) this.#afterChange(recorded.event.id)
+    else if (isOfDelivery(recorded)) this.#pollers.get(idOf(recorded.stream))?.observe(recorded.event, recorded.timeMs)
+  }
+
+  drain(logId?: string): void {
+    for (const [id, poller] of this.#pollers) if (id === (logId ?? id)) poller.drain()
+  }
+
+  release(logId: string): Promise<void> | undefined {
+    const poller = this.#pollers.get(logId)
+    return poller?.close().then(() => void (this.#pollers.get(logId) === poller && this.#pollers.delete(logId)))
+  }
+
+  abandon(): void {
+    for (const poller of this.#pollers.values()) poller.abandon()
+    this.#pollers.clear()
+  }
+
+  #pollerOf({ id, settings }: Pipe, parts: PollerParts): Poller {
+    if (sourceTypeOf(settings.Source) === 'sqs') return new QueuePoller(parts, id)
+    return new StreamPoller(parts, id, (shardId) => {
+      const iterators = this.#latestIterators.get(id)
+      const iterator = iterators?.get(shardId)
+      iterators?.delete(shardId)
+      return iterator
+    })
+  }
+
+  /** A deleted pipe's poller may still have messages to delete or give back, so it is forgotten at a later change. */
+  #afterChange(pipeId: string): void {
+    this.#pollers.get(pipeId)?.wake()
+    if (!this.parts.context.projections.pipes.byId(pipeId)) this.#latestIterators.delete(pipeId)
+    for (const [id, poller] of this.#pollers) {
+      if (poller.pipe || !poller.isEmpty || !poller.isIdle) continue
+      poller.abandon()
+      this.#pollers.delete(id)
+    }
+  }
+
+  #queuePollerOf(pipeId: string): QueuePoller | undefined {
+    const poller = this.#pollers.get(pipeId)
+    return poller instanceof QueuePoller ? poller : undefined
+  }
+}

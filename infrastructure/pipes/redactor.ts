@@ -1,0 +1,67 @@
+import type { AttemptResult } from '../../domain/targets/attempt-result.js'
+import { MASK, shortened, type Mask } from '../../domain/targets/http/mask.js'
+
+const SEARCHED_MAX = 100
+
+/** A receipt handle is Base64 on AWS, and emulators' are made of much the same characters. */
+const WORD = /[\w+/=#:.-]{16,}/g
+
+/**
+ * Makes the copies that are recorded of what one batch sent and received. It takes out the messages' receipt handles,
+ * with which anyone could delete them, and the enrichment's credentials. What is sent is left as it is.
+ */
+export class Redactor {
+  /** The records of a batch share most of their texts. */
+  readonly #copies = new Map<Uint8Array | string, Uint8Array | string>()
+  #mask: Mask | undefined
+
+  constructor(private readonly receiptHandles: ReadonlySet<string>) {}
+
+  addMask(mask: Mask | undefined): void {
+    this.#mask = mask
+  }
+
+  bytes(bytes: Uint8Array | undefined): Uint8Array | undefined {
+    if (!bytes || (this.receiptHandles.size === 0 && !this.#mask)) return bytes
+    return this.#once(bytes, () => {
+      const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString()
+      const redacted = this.#redact(text)
+      return redacted === text ? bytes : Buffer.from(redacted)
+    })
+  }
+
+  result({ output, ...result }: AttemptResult): AttemptResult {
+    const { failure, response, request } = result
+    return {
+      ...result,
+      failure: failure && { ...failure, message: this.#excerpt(failure.message) },
+      response: response && this.#excerpt(response),
+      body: request && this.bytes(result.body),
+      parameters: this.bytes(result.parameters),
+    }
+  }
+
+  #excerpt(text: string): string {
+    return this.#once(text, () => shortened(this.#redact(text)))
+  }
+
+  #once<Text extends Uint8Array | string>(original: Text, copy: () => Text): Text {
+    if (!this.#copies.has(original)) this.#copies.set(original, copy())
+    return this.#copies.get(original) as Text
+  }
+
+  #redact(text: string): string {
+    const redacted = this.#withoutHandles(text)
+    return this.#mask?.(redacted, false, Infinity) ?? redacted
+  }
+
+  /** A handle that is cut short is of no use to anyone, so only whole ones are looked for. */
+  #withoutHandles(text: string): string {
+    const { receiptHandles } = this
+    // Searching a large batch for each of its handles would take seconds. There a handle is found only as a whole word.
+    if (receiptHandles.size > SEARCHED_MAX)
+      return text.replace(WORD, (word) => (receiptHandles.has(word) ? MASK : word))
+    for (const handle of receiptHandles) text = text.replaceAll(handle, MASK)
+    return text
+  }
+}
