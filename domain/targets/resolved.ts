@@ -5,7 +5,7 @@ import type { TargetParameters } from './parameter-blocks.js'
 
 interface Resolved {
   readonly parameters: TargetParameters
-  /** The request that a rule sent to an API destination. The one in the record's body shows the paths instead. */
+  /** The request that a rule or a pipe sent to an API destination. The one in the record's body shows the paths instead. */
   readonly request?: SentRequest
 }
 

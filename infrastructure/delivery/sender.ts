@@ -9,6 +9,7 @@ import { deadLetterOf, splitLetter } from '../../domain/delivery/dead-letter-mes
 import { failurePolicyOf } from '../../domain/delivery/failure-policy.js'
 import { extraBytesOf, jsonList, type RenderedEvent } from '../../domain/targets/invocation.js'
 import { Renderer } from '../../domain/targets/renderer.js'
+import { writeResolved } from '../../domain/targets/resolved.js'
 import { withMetadata, type TransformConfig } from '../../domain/targets/transform/rendering.js'
 import type { Evaluator } from '../jsonata/evaluator.js'
 import { memoize } from '../support/memoize.js'
@@ -37,9 +38,9 @@ const failed = (failure: Failure): PreparedRequest => ({ failure, bytes: 0, extr
 const asList = (result: AttemptResult | undefined) => result && [result]
 
 const withParameters =
-  (send: Send, parameters: object): Send =>
+  (send: Send, parameters: TransformConfig['parameters']): Send =>
   () =>
-    send().then((result) => result && { ...result, parameters: Buffer.from(JSON.stringify(parameters)) })
+    send().then((result) => result && { ...result, parameters: result.parameters ?? writeResolved({ parameters }) })
 
 const isRendered = (
   attempt: LaunchedAttempt<PreparedRequest>,
@@ -167,7 +168,7 @@ export class Sender {
     return results?.map((result, index) => {
       const { parameters } = invocation.entries[index]!
       if (parameters === pinned.parameters) return result
-      if (!recorded.has(parameters)) recorded.set(parameters, Buffer.from(JSON.stringify(parameters)))
+      if (!recorded.has(parameters)) recorded.set(parameters, writeResolved({ parameters }))
       return { ...result, parameters: recorded.get(parameters) }
     })
   }

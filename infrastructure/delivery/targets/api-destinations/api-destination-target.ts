@@ -8,6 +8,7 @@ import {
 } from '../../../../domain/targets/http/failures.js'
 import { planRequest, type RequestPlan, type ResolvedHttpParameters } from '../../../../domain/targets/http/request.js'
 import { classifyResponse } from '../../../../domain/targets/http/response.js'
+import { writeResolved } from '../../../../domain/targets/resolved.js'
 import type { ApiDestination } from '../../../../domain/aggregates/api-destination/state.js'
 import { isIn } from '../../../../domain/catalogue.js'
 import type { ConnectionChange } from '../../../../domain/aggregates/connection/events.js'
@@ -26,7 +27,7 @@ export type Send = () => Promise<AttemptResult | undefined>
 
 interface RequestOptions {
   readonly retriesEveryStatus?: boolean
-  /** The result shows the request with these parameters in place of the ones that were sent. */
+  /** The result's `request` has these parameters, and the request that was sent is in its `parameters`. */
   readonly recordedAs?: ResolvedHttpParameters
   /** The result has the whole answer as its `output`, up to this size. */
   readonly outputBytesMax?: number
@@ -65,12 +66,7 @@ const makesSameRequests = (before: Connection | undefined, now: Connection | und
     before.parameters === now.parameters &&
     isUsable(before) === isUsable(now))
 
-type Planned = E.Either<Failure, RequestPlan>
-
-const shownAs = (plan: Planned, shown: Planned): Planned =>
-  E.isLeft(plan) ? plan : E.isLeft(shown) ? shown : E.right({ ...plan.right, sent: shown.right.sent })
-
-type Plans = WeakMap<ResolvedHttpParameters, Planned>
+type Plans = WeakMap<ResolvedHttpParameters, E.Either<Failure, RequestPlan>>
 
 export const createApiDestinationTarget = (
   context: Context,
@@ -132,9 +128,10 @@ export const createApiDestinationTarget = (
       access = opened.right
     }
 
-    const planned = planFor(destination, access, parameters)
-    const plan = recordedAs ? shownAs(planned, planFor(destination, access, recordedAs)) : planned
+    const plan = planFor(destination, access, parameters)
     if (E.isLeft(plan)) return failUnlessChanged(plan.left)
+    const shown = recordedAs && planFor(destination, access, recordedAs)
+    if (shown && E.isLeft(shown)) return failUnlessChanged(shown.left)
     const body = plan.right.bodyFor(payload)
     if (E.isLeft(body)) return failUnlessChanged(body.left)
 
@@ -146,7 +143,11 @@ export const createApiDestinationTarget = (
       const outcome = await transport.exchange(request, body.right, deliveryRef)
       const retryEveryStatus = retriesEveryStatus || settings.retryEveryStatus
       const mask = maskOfSigned(signed, access.mask)
-      const result = classifyResponse(outcome, signed, { mask, nowMs: clock.nowMs(), retryEveryStatus })
+      let result = classifyResponse(outcome, signed, { mask, nowMs: clock.nowMs(), retryEveryStatus })
+      if (shown && result.request) {
+        const resolved = writeResolved({ parameters: { HttpParameters: parameters }, request: result.request })
+        result = { ...result, request: shown.right.sent, parameters: resolved }
+      }
       const reaction = authorizer.answered(asSent, access, destination.name, result)
       // The request has been made, so its result must be recorded. The next such answer will try this again.
       if (reaction)
