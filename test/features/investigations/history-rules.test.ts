@@ -141,5 +141,9 @@ test('the overview, the failures and the list have each target, and a removed on
     { kind: 'rule-target', name: 'paid/bad', health: 'failing' },
     { kind: 'rule-target', name: 'paid/slow', waiting: 1 },
   ])
-  expect((await scene.inspector.activity({ subscriber: 'paid' })).subscriber).toBe('shop/paid/bad')
+  expect(await scene.inspector.activity({ subscriber: 'paid' })).toMatchObject({
+    subscriber: 'shop/paid',
+    total: { matched: 2, failedAttempts: 2, lost: 1 },
+  })
+  expect((await scene.inspector.activity({ subscriber: 'paid/bad' })).total.matched).toBe(1)
 })
