@@ -18,7 +18,7 @@ const CALLER = { account: '000000000000', region: 'us-east-1', keyLabel: 'tester
 export const startCluster = async (names, chosen = {}) => {
   const settings = { ...DEFAULT_SETTINGS, ...chosen }
   const clock = createVirtualClock()
-  const { ports, scripts, logged } = new Harness(clock, 1, settings)
+  const { ports, scripts, logged, sources } = new Harness(clock, 1, settings)
   const sent = []
   const failures = []
   const nodes = {}
@@ -114,6 +114,8 @@ export const startCluster = async (names, chosen = {}) => {
     logged,
     recorded,
     secrets: ports.secrets,
+    sources: sources.in(CALLER),
+    TargetArn,
     answer: (...answers) => scripts.set('*', answers),
     subscriberOn: (EventBusArn, Name = 'ship') => ({
       Name,
