@@ -26,7 +26,8 @@ const TARGETS = new Map<string, TargetRow>([
   ['redshift', { block: 'RedshiftDataParameters', batchSizeMax: 1 }],
   ['redshift-serverless', { block: 'RedshiftDataParameters', batchSizeMax: 1 }],
   ['sagemaker', { block: 'SageMakerPipelineParameters', batchSizeMax: 1 }],
-  ['timestream', { block: 'TimestreamParameters', batchSizeMax: 1 }],
+  // AWS's own samples send batches to Timestream, and its WriteRecords takes 100.
+  ['timestream', { block: 'TimestreamParameters', batchSizeMax: 100 }],
 ])
 
 export const targetRowOf = (arn: string): TargetRow =>

@@ -98,9 +98,12 @@ export const doubtsOf = (node: Node | undefined): Caveat[] =>
 export const isInDoubt = (node: Node | undefined): node is Scalar & { caveats: readonly Caveat[] } =>
   node?.kind === 'scalar' && node.caveats !== undefined && doubtsOf(node).length > 0
 
-/** Shortens a name to fit, with a hash that keeps different names apart. */
-export const fitted = (name: string, lengthMax: number): string =>
-  name.length <= lengthMax ? name : `${name.slice(0, lengthMax - 9)}-${hash('sha256', name).slice(0, 8)}`
+/** Shortens a name to fit, with a hash that keeps different names apart. A FIFO queue's or topic's keeps its ending. */
+export const fitted = (name: string, lengthMax: number): string => {
+  if (name.length <= lengthMax) return name
+  const ending = `-${hash('sha256', name).slice(0, 8)}${name.endsWith('.fifo') ? '.fifo' : ''}`
+  return name.slice(0, lengthMax - ending.length) + ending
+}
 
 export const toSupply = (key: string): string =>
   `Give it with --parameter ${/^[\w.:/-]+$/.test(key) ? `${key}=VALUE` : `'${key}=VALUE'`}.`

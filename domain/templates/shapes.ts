@@ -5,10 +5,11 @@ import { CreateBusRequest } from '../aggregates/bus/requests.js'
 import { CreateClassicBusRequest, PutPermissionRequest } from '../aggregates/classic-bus/requests.js'
 import { CreateConnectionRequest } from '../aggregates/connection/requests.js'
 import { CreateEventSourceRequest } from '../aggregates/event-source/requests.js'
+import { CreatePipeRequest } from '../aggregates/pipe/requests.js'
 import { PutRuleRequest } from '../aggregates/rule/requests.js'
 import { RuleTarget } from '../aggregates/rule/target-requests.js'
 import { CreateSubscriberRequest } from '../aggregates/subscriber/requests.js'
-import { anyStructure, list, structure, type AnyShape, type Members } from '../aws/shape.js'
+import { list, structure, type AnyShape, type Members } from '../aws/shape.js'
 import { PutPolicyRequest } from '../policy/requests.js'
 import type { SetUpKind } from './set-up.js'
 
@@ -31,5 +32,5 @@ export const SHAPES: Record<SetUpKind, AnyShape> = {
   archives: CreateArchiveRequest,
   rules: structure({ Name: Name! }, { ...OPTIONAL_IN_RULE, Targets: list(RuleTarget, { max: 100 }) }),
   subscribers: CreateSubscriberRequest,
-  pipes: anyStructure,
+  pipes: CreatePipeRequest,
 }

@@ -56,7 +56,8 @@ class Deployment implements Surroundings {
 
   exported(home: AccountRegion, name: string): Node | undefined {
     if (!this.#exports) {
-      const exports: Index = (this.#exports = new Map())
+      const exports: Index = new Map()
+      this.#exports = exports
       for (const stack of this.#stacks)
         for (const [output, node] of entriesOf(at(stack.root, 'Outputs'))) {
           if (stack.isAbsent(at(node, 'Condition'))) continue
@@ -69,7 +70,8 @@ class Deployment implements Surroundings {
 
   stored(home: AccountRegion, name: string): Node | undefined {
     if (!this.#stored) {
-      const stored: Index = (this.#stored = new Map())
+      const stored: Index = new Map()
+      this.#stored = stored
       for (const stack of this.#stacks)
         for (const resource of stack.resources) {
           if (resource.type === 'AWS::SSM::Parameter' && !stack.isAbsent(resource.condition))

@@ -83,7 +83,7 @@ export class Stack implements Scope {
   /** The resources that evaluation has referred to so far, with their ARNs. */
   referenced(): OtherResource[] {
     return [...this.#referenced].flatMap((resource) => {
-      const arn = textOf(this.resolved(this.attribute(resource.logicalId, 'Arn', resource.line)!))
+      const arn = textOf(this.resolved(this.attribute(resource.logicalId, 'Arn', resource.line)))
       const origin = this.originOf(this.#byId.get(resource.owner ?? '') ?? resource)
       return arn?.startsWith('arn:') ? { origin, type: resource.type, arn } : []
     })
@@ -185,10 +185,13 @@ export class Stack implements Scope {
     const given = type.nameProperty === undefined ? undefined : this.property(resource, type.nameProperty)
     if (given && given.kind !== 'scalar')
       return this.evaluator.wrong(given.line, `${type.nameProperty} must be text.`, 'Give one name.')
-    if (given?.text || isInDoubt(given)) return given
+    const lengthMax = type.nameLengthMax ?? 64
+    // A stand-in may be longer than the real value, and must not make the name too long.
+    if (given?.caveats) return derived(fitted(given.text, lengthMax), [given], given.line)
+    if (given?.text) return given
     const fifo = type.fifoProperty === undefined ? undefined : this.property(resource, type.fifoProperty)
     const suffix = /^(true|yes|on)$/i.test(textOf(fifo) ?? '') ? '.fifo' : ''
-    const name = fitted(`${this.name}-${logicalId}`, (type.nameLengthMax ?? 64) - suffix.length) + suffix
+    const name = fitted(`${this.name}-${logicalId}${suffix}`, lengthMax)
     return generated(type.isLowerCase ? name.toLowerCase() : name, logicalId, line)
   }
 

@@ -164,7 +164,7 @@ export class Instances {
     if (known) return scalar(known, line)
     const suffix = isTrue(at(values, 'fifo_queue') ?? at(values, 'fifo_topic')) ? '.fifo' : ''
     const lengthMax = resourceTypeOf(`AWS::${row}`)?.nameLengthMax ?? 64
-    return generated(fitted(`${this.stack}-${nameIn(address)}`, lengthMax - suffix.length) + suffix, key, line)
+    return generated(fitted(`${this.stack}-${nameIn(address)}${suffix}`, lengthMax), key, line)
   }
 
   #collect(module: Node | undefined, changes: ReadonlyMap<string | undefined, Node | undefined>): void {

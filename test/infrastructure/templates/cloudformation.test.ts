@@ -254,6 +254,16 @@ describe('references, stand-ins and secrets', () => {
     expect(warnings).toEqual([skipped[0], has('Targets[0].Arn'), has('DeadLetterConfig.Arn')])
   })
 
+  test('a name that a stand-in makes too long is shortened, wherever it is used', () => {
+    const long = `!Sub '\${AWS::StackName}-${'a'.repeat(72)}.fifo'`
+    const queue = `  Queue: {Type: AWS::SQS::Queue, Properties: {QueueName: ${long}}}`
+    const { Rule } = read(
+      ruleWith(`Name: ${long}, Description: !Ref Rule, Targets: [{Id: a, Arn: !GetAtt Queue.Arn}]`, queue),
+    ).request
+    expect([Rule.Name.length, Rule.Description]).toEqual([64, Rule.Name])
+    expect(Rule.Targets[0].Arn).toMatch(/:shop-a{61}-[0-9a-f]{8}\.fifo$/)
+  })
+
   test('a generated name in a pattern is marked', () => {
     const { resource, warnings } = evaluate('!Ref Bucket')
     expect(resource.Rule.standIns).toContainEqual({ path: 'EventPattern', reason: 'generated-name', key: 'Bucket' })

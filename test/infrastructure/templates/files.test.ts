@@ -58,7 +58,7 @@ describe('limits', () => {
   const NESTING = 'Type: AWS::CloudFormation::Stack, Properties: {TemplateURL'
   const aliases = `Metadata:\n  - &a0 [${'x'.repeat(1000)}]\n${times(40, (n) => `  - &a${n + 1} [*a${n}, *a${n}]`)}\n`
   const queues = (count, name) =>
-    `${times(count, (n) => `  Q${n + 1}: {Type: AWS::SQS::Queue, Properties: {QueueName: !Sub '${name(`\${Q${n}.QueueName}`)}'}}`)}\n  Q0: {Type: AWS::SQS::Queue}`
+    `${times(count, (n) => `  Q${n + 1}: {Type: AWS::SQS::Queue, Properties: {QueueName: !Sub '${name(`\${Q${n}.QueueName}`)}'}}`)}\n  Q0: {Type: AWS::SQS::Queue, Properties: {QueueName: a}}`
 
   test.each([
     ['aliases', { 't.yaml': aliases + ruleWith('EventPattern: *a40') }, /expand to more than/],

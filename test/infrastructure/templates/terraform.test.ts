@@ -223,8 +223,9 @@ test("a plan's unknown ARNs and names follow its references, through modules and
     expect.stringMatching(/target\.either\.arn=VALUE/),
     expect.stringMatching(/target\.hidden\.arn=VALUE/),
   ])
-  expect(request['module.m.aws_pipes_pipe.p']).toMatchObject({
+  expect(request['module.m.aws_pipes_pipe.p']).toEqual({
     ...{ Name: 'p', Source: arn('sqs', 'eu'), Target: handler, RoleArn: 'arn:aws:iam::000000000000:role/unknown' },
+    SourceParameters: { FilterCriteria: { Filters: [{ Pattern: PATTERN }] }, SqsQueueParameters: { BatchSize: 1 } },
   })
   expect(others.find((each) => each.arn === handler).origin.logicalId).toBe('module.m.aws_lambda_function.f')
 })
