@@ -58,7 +58,7 @@ const FOLDERS = {
     'targets',
     'pipes',
     'delivery',
-  ].concat(['undelivered', 'aggregates', 'aws-import', 'declarations', 'templates', '.']),
+  ].concat(['undelivered', 'aggregates', 'aws-import', 'templates', 'declarations', '.']),
   projections: ['tables', 'projection', 'ledger', 'resources', 'delivery', 'metrics', 'projections', 'queries', 'laws'],
   infrastructure: [
     'support',

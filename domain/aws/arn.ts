@@ -43,6 +43,12 @@ export const parseResourceArn = (arn: string): Arn & { kind: string; name: strin
   return { kind, name, id, ...parts }
 }
 
+/** Returns an ARN as a logical id names it: without the id that creation adds, or the `:*` that ends a log group's. */
+export const stableArn = (arn: string): string => {
+  const { service, id } = parseResourceArn(arn)
+  return service === 'events' && id ? arn.slice(0, -id.length - 1) : arn.replace(/:\*$/, '')
+}
+
 /** The ARN of a Custom Event Bus resource, where `kinds` is a pattern for what stands before the name. */
 export const arnShape = (kinds: string) =>
   text({ min: 1, max: 1011, pattern: `arn:${PARTITION}:events:${REGION}:[0-9]{12}:${kinds}/${NAME}/[a-z0-9]{25}` })

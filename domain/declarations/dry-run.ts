@@ -1,78 +1,73 @@
 // Runs the deciders on declarations before any is applied, so that a mistake leaves nothing half done.
 import * as E from 'fp-ts/lib/Either.js'
-import { pipe } from 'fp-ts/lib/function.js'
-import { decide as decideDestination } from '../aggregates/api-destination/decide.js'
-import { CreateApiDestinationRequest } from '../aggregates/api-destination/requests.js'
-import { resourceArn } from '../aws/arn.js'
-import type { AccountRegion } from '../event-sourcing/streams.js'
 import { decodeRequest } from '../aws/violations.js'
-import { decide as decideBus } from '../aggregates/bus/decide.js'
-import { CreateBusRequest } from '../aggregates/bus/requests.js'
-import { placeholderBus } from '../aggregates/bus/state.js'
-import { decide as decideConnection } from '../aggregates/connection/decide.js'
-import { CreateConnectionRequest } from '../aggregates/connection/requests.js'
-import { extractSecrets } from '../aggregates/connection/extract-secrets.js'
-import type { Quotas } from '../aws/quotas.js'
-import { withReason, type Result } from '../event-sourcing/refusal.js'
-import { create as createSubscriber } from '../aggregates/subscriber/create.js'
-import { CreateSubscriberRequest } from '../aggregates/subscriber/requests.js'
-import type { Kind, Members, Referent } from './declaration.js'
+import type { Subscription } from '../delivery/subscription.js'
+import { withReason, type Refusal } from '../event-sourcing/refusal.js'
+import type { Members, Notice, SetUp, SetUpResource, StandIn } from '../templates/set-up.js'
+import { noticeOf, type Declaration, type Problem, type Subject } from './declaration.js'
+import type { DryRunContext } from './kinds/definition.js'
+import { definitionOf } from './kinds/kinds.js'
+import { declarationOf, masked } from './stacks.js'
 
-const ID = 'a'.repeat(25)
-const ARN_KINDS = { buses: 'event-busv2', connections: 'connection', apiDestinations: 'api-destination' } as const
+export const refused = (subject: Subject, refusal: Refusal, remedy = 'Correct its definition.'): Problem => ({
+  subject,
+  predicate: `was refused: ${withReason(refusal).message.replace(/\.?$/, '.')}`,
+  remedy,
+})
 
-/** Returns an ARN for a resource that is yet to be created. */
-export const placeholderArn = (home: AccountRegion, kind: Referent, name: string): string =>
-  resourceArn(home, ARN_KINDS[kind], name, ID)
-
-interface DryRunContext {
-  readonly home: AccountRegion
-  readonly nowMs: number
-  readonly quotas: Quotas
-  readonly allowLocalTargets: boolean
-}
-
-const dryRunSubscriber = (request: CreateSubscriberRequest, context: DryRunContext): Result<unknown> => {
-  const emptyBus = { windowStartMs: 0, nameIsTaken: false, subscribersOnBus: 0, replaysOnBus: 0 }
-  const bus = placeholderBus(request.EventBusArn)
-  const command = {
-    type: 'Create',
-    request,
-    id: ID,
-    createdWithToken: undefined,
-    bus,
-    ...emptyBus,
-    ...context,
-  } as const
-  return E.mapLeft(withReason)(createSubscriber(command))
-}
+/** Checks a declaration's request against its shape. `members` has ARNs in place of names. */
+export const decoded = (declaration: Declaration, members: Members): E.Either<Problem, Members> =>
+  E.mapLeft((refusal: Refusal) => refused(declaration, refusal))(
+    decodeRequest(definitionOf(declaration.kind).request, members, 'InvalidInput'),
+  )
 
 /**
- * Decides a declaration as a create in an empty account. That finds what is wrong with the request, but not a quota
- * that is used up.
+ * Decides a request as a create in an empty account. That finds what is wrong with the request, but not a quota that
+ * is used up.
  */
-export const dryRun = (kind: Kind, members: Members, context: DryRunContext): Result<unknown> => {
-  const facts = { ...context, id: ID, existing: 0 }
-  switch (kind) {
-    case 'buses':
-      return E.flatMap(decodeRequest(CreateBusRequest, members, 'InvalidInput'), (request) =>
-        decideBus({ type: 'Create', request, busesOwned: 0, createdWithToken: undefined, ...facts }, undefined),
-      )
-    case 'connections':
-      return pipe(
-        decodeRequest(CreateConnectionRequest, members, 'InvalidInput'),
-        E.flatMap((request) => extractSecrets(request, ID)),
-        E.flatMap(({ request }) =>
-          decideConnection({ type: 'CreateConnection', request, secretId: ID, ...facts }, undefined),
-        ),
-      )
-    case 'apiDestinations':
-      return E.flatMap(decodeRequest(CreateApiDestinationRequest, members, 'InvalidInput'), (request) =>
-        decideDestination({ type: 'CreateApiDestination', request, connectionExists: true, ...facts }, undefined),
-      )
-    case 'subscribers':
-      return E.flatMap(decodeRequest(CreateSubscriberRequest, members, 'InvalidInput'), (request) =>
-        dryRunSubscriber(request, context),
-      )
+export const dryRun = (declaration: Declaration, request: Members, context: DryRunContext) =>
+  E.mapLeft((refusal: Refusal) => refused(declaration, refusal))(
+    definitionOf(declaration.kind).dryRun(request, declaration.home, context),
+  )
+
+/** A subscriber, a pipe or one target of a rule, as a set-up would create it. */
+export interface DeclaredSubscription {
+  /**
+   * Nothing has an id yet, so its `id` is its resource's key, with a target's Id after a slash, and its `busId` is its
+   * bus's ARN. Every ARN in it that would hold an id is a pending one.
+   */
+  readonly subscription: Subscription
+  /** The resource's `origin` has the stack and the logical id. */
+  readonly resource: SetUpResource
+  /** The resource's stand-ins, less those of the rule's other targets. */
+  readonly standIns: readonly StandIn[]
+}
+
+const declaredSubscription = (resource: SetUpResource, key: string, made: Subscription): DeclaredSubscription => {
+  const { targetId } = made.owner
+  const id = targetId === undefined ? key : `${key}/${targetId}`
+  const index = (resource.members.Targets as Members[] | undefined)?.findIndex(({ Id }) => Id === targetId)
+  return {
+    subscription: { ...made, id, arn: resource.arn, busId: made.busArn },
+    resource,
+    standIns: resource.standIns.filter(({ path }) => !/^Targets\[/.test(path) || path.startsWith(`Targets[${index}]`)),
   }
+}
+
+/** No server is asked, so whatever some server's settings would allow is allowed. */
+const ANY_SERVER = { quotas: {}, allowLocalTargets: true, policyBytesMax: Infinity }
+
+/** Judges a set-up with no server, and returns its subscriptions, or every problem with it. */
+export const dryRunSetUp = (setUp: SetUp, nowMs: number): E.Either<Notice[], DeclaredSubscription[]> => {
+  const problems: Notice[] = []
+  const subscriptions = setUp.resources.flatMap((resource) => {
+    const declaration = declarationOf(resource)
+    const made = E.flatMap(decoded(declaration, declaration.members), (request) =>
+      dryRun(declaration, request, { ...ANY_SERVER, nowMs }),
+    )
+    if (E.isRight(made)) return made.right.map((each) => declaredSubscription(resource, declaration.key, each))
+    problems.push(masked(noticeOf(made.left), setUp.secrets))
+    return []
+  })
+  return problems.length > 0 ? E.left(problems) : E.right(subscriptions)
 }

@@ -6,6 +6,8 @@ export const Caller = t.readonly(
     t.type({ account: t.string, region: t.string, keyLabel: t.string, verified: t.boolean, requestId: t.string }),
     /** These are the access key's settings at the time of the call. */
     t.partial({ roleArn: t.string, readOnly: t.boolean, operator: t.boolean }),
+    /** The place in a template that the call was made for. */
+    t.partial({ source: t.string }),
   ]),
 )
 export type Caller = t.TypeOf<typeof Caller>

@@ -2,7 +2,7 @@
 // belong to the server, so these rules say which accounts' subscribers may use them.
 import { parseArn } from '../aws/arn.js'
 import { globOf } from '../support/glob.js'
-import type { TargetCapabilities } from './target-types.js'
+import { targetTypeOf, type TargetCapabilities } from './target-types.js'
 
 /** The caller and the target, which together decide the route. */
 export interface RouteKey {
@@ -37,23 +37,30 @@ export const trustOf = ({ accessKeys, trustedAccounts }: Accounts): ((subscriber
 /** ledgerbus reaches these targets by itself, so a route applies only if its pattern names their resource type. */
 const BUILT_IN_TARGET = /^(api-destination|event-busv2)\//
 
+/** A route's name is a logical id, perhaps after `STACK:`, or a Terraform address. Otherwise it is a pattern of ARNs. */
+export const isLogicalId = (name: string): boolean => /^(?!arn:)([\w-]+:)?[A-Za-z0-9]+(_\w+)*(\.[^*\s]+)?$/.test(name)
+
 /**
  * Finds the first route that matches. For an untrusted subscriber, the target and pattern must name its account.
  * `isOwnClassicBus` says that the target is a classic bus of this ledger, which is then a built-in target too.
+ * `logicalIds` gives what the stacks of the subscriber's account call the target.
  */
 export const routeFor = <Route>(
   routes: Readonly<Record<string, Route>>,
   { subscriberArn, targetArn }: RouteKey,
   isTrusted: boolean,
   isOwnClassicBus: boolean,
+  logicalIds: () => readonly string[],
 ): Route | undefined => {
   const { account, resource } = parseArn(targetArn)
   // No route takes an archive's events, or they would be lost to it.
-  if (resource.startsWith('archive/')) return undefined
+  if (targetTypeOf(targetArn) === 'archive') return undefined
   if (!isTrusted && account !== parseArn(subscriberArn).account) return undefined
   const builtIn = isOwnClassicBus ? 'event-bus/' : BUILT_IN_TARGET.exec(resource)?.[0]
   const required = [builtIn ?? '', isTrusted ? '' : `:${account}:`]
-  return Object.entries(routes).find(
-    ([pattern]) => required.every((part) => pattern.includes(part)) && globOf(pattern)(targetArn),
+  return Object.entries(routes).find(([pattern]) =>
+    pattern.startsWith('arn:') || pattern.startsWith('*')
+      ? required.every((part) => pattern.includes(part)) && globOf(pattern)(targetArn)
+      : isTrusted && logicalIds().includes(pattern),
   )?.[1]
 }

@@ -28,7 +28,7 @@ interface ApiResponse {
 const TRANSIENT_ERRORS = ['ConcurrentModificationException', 'ThrottlingException']
 const RETRY_PAUSES_MS = [25, 100, 400, 1000]
 
-export const regionOf = ({ region }: ClientOptions): string =>
+export const regionOf = ({ region }: Pick<ClientOptions, 'region'>): string =>
   region ?? (process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION || DEFAULT_REGION)
 
 interface Route {

@@ -8,11 +8,16 @@ import { checkSettings, type Settings } from '../settings/settings.js'
 export const readConfig = async (file: string): Promise<Partial<Settings>> => {
   const settings = checkSettings(await readObject(file))
   if (E.isLeft(settings)) throw new OperatorError(settings.left.map((problem) => `${file}: ${problem}.`).join('\n'))
-  const { tls, subscriberLog } = settings.right
+  const { tls, subscriberLog, templates } = settings.right
   const beside = (path: string): string => resolve(dirname(file), path)
   return {
     ...settings.right,
     ...(subscriberLog && { subscriberLog: beside(subscriberLog) }),
+    ...(templates && {
+      templates: templates.map((each) =>
+        typeof each === 'string' ? beside(each) : { ...each, path: beside(each.path) },
+      ),
+    }),
     ...(tls && { tls: { certFile: beside(tls.certFile), keyFile: beside(tls.keyFile) } }),
   }
 }

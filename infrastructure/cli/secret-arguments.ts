@@ -19,8 +19,13 @@ export const maskedUrl = (url: string): string =>
 
 const ARGUMENTS = process.argv.slice(2)
 
+const isParameter = (word: string): boolean =>
+  word.startsWith('--parameter=') || ARGUMENTS.some((each, at) => each === word && ARGUMENTS[at - 1] === '--parameter')
+
 /** Masks one argument. JSON is hidden whole, because it may be a request with credentials. */
 const shown = (word: string): string => {
+  // Only the template says which of its parameters are secret.
+  if (isParameter(word)) return word.replace(/^((?:--parameter=)?[^=]*=).*/s, '$1***')
   if (/^\s*\{.*"/s.test(word)) return '{…}'
   return /^https?:\/\//i.test(word) ? maskedUrl(word) : withoutPasswords(word)
 }
@@ -37,6 +42,6 @@ export const hideFromProcessList = (): void => {
  */
 export const withoutSecretArguments = (message: string): string =>
   SECRET_ARGUMENTS.reduce((text, word) => {
-    const start = /^[^{]*?:\/+/.exec(word)?.[0].length ?? 0
+    const start = isParameter(word) ? 0 : (/^[^{]*?:\/+/.exec(word)?.[0].length ?? 0)
     return text.replaceAll(word.slice(start), () => shown(word).slice(start))
   }, message)

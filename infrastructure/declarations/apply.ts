@@ -1,140 +1,164 @@
-// Applies declarations by calling the API as any client would, so `history` shows what the configuration did.
+// Applies declarations by calling the API as any client would, so `history` shows what the configuration or a template
+// did. The caller holds the lock on the stream of declarations.
 import * as E from 'fp-ts/lib/Either.js'
-import { parseResourceArn } from '../../domain/aws/arn.js'
-import { tagsOf, type Declaration, type Kind, type Members } from '../../domain/declarations/declaration.js'
-import type { DeclarationEvent } from '../../domain/declarations/events.js'
-import type { Result, Refusal } from '../../domain/event-sourcing/refusal.js'
+import { problemInWords, type Declaration, type Problem, type Subject } from '../../domain/declarations/declaration.js'
+import { refused } from '../../domain/declarations/dry-run.js'
+import type { DeclarationEvent, StackMember } from '../../domain/declarations/events.js'
+import type { Call } from '../../domain/declarations/kinds/definition.js'
+import { definitionOf } from '../../domain/declarations/kinds/kinds.js'
+import { isChange, Planner, type Salt, type Step } from '../../domain/declarations/plan.js'
+import type { Caller } from '../../domain/event-sourcing/recorded.js'
+import type { Result } from '../../domain/event-sourcing/refusal.js'
 import { streams, type AccountRegion } from '../../domain/event-sourcing/streams.js'
-import { targetTypeOf } from '../../domain/targets/target-types.js'
-import { apiOf } from '../api/apis.js'
+import { sameJson } from '../../domain/support/json/canonical.js'
 import { finishTransition } from '../api/operations/follow-ups.js'
 import type { Service } from '../api/service.js'
-import { OperatorError } from '../support/operator-error.js'
 import type { Context } from '../runtime/context.js'
 import { recordOrFail } from '../runtime/record-or-fail.js'
 import type { SecretStore } from '../storage/secrets/secret-store.js'
-import { Planner, refused, type Step } from './plan.js'
-import { keyPrefixOf, readDeclarations } from '../settings/resources.js'
 
 const LISTED_MAX = 20
 
-/** What each kind is called in its operations, and the member by which an update names it. */
-const API = {
-  buses: { noun: 'EventBus', byArn: 'EventBusArn' },
-  connections: { noun: 'Connection', byArn: undefined },
-  apiDestinations: { noun: 'ApiDestination', byArn: undefined },
-  subscribers: { noun: 'Subscriber', byArn: 'SubscriberArn' },
-} satisfies Record<Kind, unknown>
+/** Who the calls are recorded as made by. Each call is in the account and region of its resource. */
+export type Applier = Omit<Caller, keyof AccountRegion | 'requestId'>
 
-const callsFor = ({ declaration, revision: { tagKeys }, arn }: Step, request: Members): [string, Members][] => {
-  const { noun, byArn } = API[declaration.kind]
-  if (!arn) return [[`Create${noun}`, request]]
-  const calls: [string, Members][] = []
-  if (Object.keys(request).length > 0)
-    calls.push([`Update${noun}`, { ...request, ...(byArn ? { [byArn]: arn } : { Name: declaration.name }) }])
-  const tags = Object.entries(tagsOf(declaration)).filter(([key]) => tagKeys.includes(key))
-  const TagKeys = tagKeys.filter((key) => !Object.hasOwn(tagsOf(declaration), key))
-  if (TagKeys.length > 0) calls.push(['UntagResource', { ResourceArn: arn, TagKeys }])
-  if (tags.length > 0) calls.push(['TagResource', { ResourceArn: arn, Tags: Object.fromEntries(tags) }])
-  return calls
+export const CONFIGURATION: Applier = { keyLabel: 'configuration', verified: true }
+
+/** A refusal that came while applying. No transaction spans streams, so the steps before it stand. */
+export interface Stop {
+  readonly problem: Problem
+  readonly before: readonly Subject[]
+  readonly after: readonly Subject[]
 }
 
-const applyStep = async (
-  context: Context,
-  service: Service,
-  home: AccountRegion,
-  step: Step,
-  members: Members,
-): Promise<Result<void>> => {
-  const { random, log, projections, settings } = context
-  const { kind, name, path } = step.declaration
-  for (const [operation, request] of callsFor(step, members)) {
-    const caller = { ...home, keyLabel: 'configuration', verified: true, requestId: random.uuid() }
-    const result = await service(apiOf(operation), operation, request, caller)
-    if (E.isLeft(result)) return result
-    // What is declared on the bus cannot wait for it, because nothing is served until all is applied.
-    const atOnce = { ...context, settings: { ...settings, busTransitionMs: 0 } }
-    if (kind === 'buses') await finishTransition(atOnce, projections.buses.byName(home, name))
-  }
-  await record(context, [step.done])
-  log.info({ path, name }, step.arn ? 'Updated a declared resource' : 'Created a declared resource')
-  return E.right(undefined)
+const listed = (subjects: readonly Subject[]): string => {
+  const named = subjects.slice(0, LISTED_MAX).map(({ path, name }) => `${path} ('${name}')`)
+  return named.join(', ') + (subjects.length > LISTED_MAX ? ` and ${subjects.length - LISTED_MAX} more` : '')
 }
 
-const record = (context: Context, events: DeclarationEvent[]) =>
-  recordOrFail(context, streams.declarations, { cause: 'configuration' }, () => events)
-
-const listed = (steps: readonly Step[]): string => {
-  const named = steps.slice(0, LISTED_MAX).map(({ declaration: { path, name } }) => `${path} ('${name}')`)
-  return named.join(', ') + (steps.length > LISTED_MAX ? ` and ${steps.length - LISTED_MAX} more` : '')
-}
-
-/** Makes the error for a refused step. No transaction spans streams, so it lists the earlier steps, which stand. */
-const stoppedAt = (steps: readonly Step[], step: Step, refusal: Refusal): OperatorError => {
-  const [before, after] = [steps.slice(0, steps.indexOf(step)), steps.slice(steps.indexOf(step) + 1)]
-  const lines = [
-    refused(step.declaration, refusal).message,
+export const stopInWords = ({ problem, before, after }: Stop, next: string): string =>
+  [
+    problemInWords(problem).trimEnd(),
     before.length > 0
       ? `Applied before it, and still in force: ${listed(before)}.`
       : 'No declaration before it changed.',
     after.length > 0 && `Not applied: ${listed(after)}.`,
-    'The next start carries on from there.',
+    `${next} carries on from there.`,
   ]
-  return new OperatorError(lines.filter(Boolean).join('\n'))
-}
+    .filter(Boolean)
+    .join('\n')
 
-/**
- * Warns of a declaration that refers to something deleted. A resource that is recreated has a new ARN, so the file can
- * look right while nothing is delivered.
- */
-const warningOf = ({ projections }: Context, { kind }: Declaration, arn: string | undefined): string | undefined => {
-  const { apiDestinations, buses, connections, subscribers } = projections
-  if (!arn) return 'A declared resource has been deleted. Change its declaration to make it again.'
-  if (kind === 'apiDestinations' && !connections.byArn(apiDestinations.byArn(arn)!.connectionArn))
-    return "A declared API destination's connection has been deleted. Give it another with UpdateApiDestination."
-  if (kind !== 'subscribers') return undefined
-  const { targetArn } = subscribers.byId(parseResourceArn(arn).id)!
-  const type = targetTypeOf(targetArn)
-  const isGone =
-    (type === 'api-destination' && !apiDestinations.byArn(targetArn)) ||
-    (type === 'custom-bus' && !buses.byId(parseResourceArn(targetArn).id))
-  return isGone
-    ? "A declared subscriber's target has been deleted. Declare the subscriber under another name."
-    : undefined
-}
+/** Plans a list of declarations, and then applies it. Each application needs a new one. */
+export class Application {
+  readonly #planner: Planner
+  /** The salts that this application made, which are stored only if it goes ahead. */
+  readonly #newSalts = new Map<string, string>()
 
-/** Applies what has changed in the declarations since they were last applied. It deletes nothing. */
-export const applyDeclarations = async (context: Context, service: Service, secrets: SecretStore): Promise<void> => {
-  const { resources } = context.settings
-  if (resources === undefined) return
-  const read = readDeclarations(resources, process.env)
-  if (E.isLeft(read)) throw new OperatorError(`${read.left.join('. ')}.`)
-  const { home, declarations } = read.right
-  await context.withLock(streams.declarations, async () => {
-    const planner = new Planner(context, secrets, home)
-    const steps: Step[] = []
+  constructor(
+    private readonly context: Context,
+    private readonly service: Service,
+    private readonly secrets: SecretStore,
+    private readonly applier: Applier,
+  ) {
+    const { quotas, allowLocalTargets, policyBytesMax } = context.settings
+    const nowMs = context.clock.nowMs()
+    this.#planner = new Planner(context.projections, { nowMs, quotas, allowLocalTargets, policyBytesMax })
+  }
+
+  /** Returns a step for each declaration, or every problem with them. It changes nothing. */
+  async plan(declarations: readonly Declaration[]): Promise<E.Either<Problem[], Step[]>> {
+    const [problems, steps]: [Problem[], Step[]] = [[], []]
     for (const declaration of declarations) {
-      const step = await planner.stepFor(declaration)
-      if (step) steps.push(step)
+      const applied = this.context.projections.declarations.byKey(declaration.key)
+      const needsSalt = declaration.holdsSecrets || definitionOf(declaration.kind).holdsSecrets
+      const salt = needsSalt ? await this.#saltAfter(applied?.saltRef) : undefined
+      const step = this.#planner.stepFor(declaration, applied, salt)
+      if (E.isLeft(step)) problems.push(...step.left)
+      else steps.push(step.right)
     }
-    for (const step of steps) {
-      const applied = await applyStep(context, service, home, step, planner.requestFor(step))
-      if (E.isLeft(applied)) throw stoppedAt(steps, step, applied.left)
-    }
+    return problems.length > 0 ? E.left(problems) : E.right(steps)
+  }
 
-    for (const declaration of declarations) {
-      const warning = warningOf(context, declaration, planner.find(declaration))
-      if (warning) context.log.warn({ path: declaration.path, name: declaration.name }, warning)
+  /**
+   * Takes the steps in order, and returns the refusal that stopped it, if any. What was done is recorded in one append
+   * at the end. After a crash before that, each resource is found to exist, and is given all of its members again.
+   */
+  async take(
+    steps: readonly Step[],
+    inStackOf: (declaration: Declaration, arn: string) => StackMember | undefined = () => undefined,
+  ): Promise<Stop | undefined> {
+    await this.secrets.put(this.#newSalts)
+    this.#newSalts.clear()
+    const done: DeclarationEvent[] = []
+    try {
+      for (const step of steps) {
+        const { declaration, fingerprints, saltRef } = step
+        const { kind, key, home, name, isImplied } = declaration
+        const made = isChange(step) && (await this.call(declaration, home, this.#planner.callsFor(step)))
+        if (made && E.isLeft(made)) {
+          const changes = steps.filter(isChange).map((each) => each.declaration)
+          const at = changes.indexOf(declaration)
+          return {
+            problem: refused(declaration, made.left, ''),
+            before: changes.slice(0, at),
+            after: changes.slice(at + 1),
+          }
+        }
+        if (made && kind === 'buses') await this.#finishTransition(home, name)
+
+        const earlier = this.context.projections.declarations.byKey(key)?.inStack
+        const inStack = inStackOf(declaration, this.arnOf(declaration) ?? earlier?.arn ?? '')
+        // The path of a file differs from one machine to the next, and is no change.
+        const hasMoved = !sameJson(earlier && { ...earlier, file: '' }, inStack && { ...inStack, file: '' })
+        if (!isImplied && (made || hasMoved))
+          done.push({ type: 'DeclarationApplied', key, fingerprints, saltRef, inStack })
+      }
+      return undefined
+    } finally {
+      await this.record(done)
     }
-    const declared = new Set(declarations.map(({ key }) => key))
-    const withdrawn = context.projections.declarations
-      .all()
-      .filter(({ key }) => key.startsWith(keyPrefixOf(home)) && !declared.has(key))
-    for (const { key } of withdrawn)
-      context.log.warn({ key }, 'A resource is no longer declared. It stays in force until it is deleted.')
-    await record(
-      context,
-      withdrawn.map(({ key }) => ({ type: 'DeclarationWithdrawn', key })),
-    )
-  })
+  }
+
+  /** Makes the calls for one resource, until one is refused. */
+  async call(subject: Subject, { account, region }: AccountRegion, calls: readonly Call[]): Promise<Result<void>> {
+    const source = subject.origin && subject.path
+    for (const [operation, request] of calls) {
+      const caller = { ...this.applier, account, region, source, requestId: this.context.random.uuid() }
+      const result = await this.service(definitionOf(subject.kind).api, operation, request, caller)
+      if (E.isLeft(result)) return result
+    }
+    return E.right(undefined)
+  }
+
+  record(events: readonly DeclarationEvent[]): Promise<void> {
+    return recordOrFail(this.context, streams.declarations, { cause: 'configuration' }, () => events)
+  }
+
+  arnOf(declaration: Declaration): string | undefined {
+    return this.#planner.find(declaration)?.arn
+  }
+
+  /** Says what is wrong with a resource once its step is done. */
+  warningOf(declaration: Declaration): string | undefined {
+    const found = this.#planner.find(declaration)
+    return found
+      ? definitionOf(declaration.kind).warningOf?.(found, this.context.projections)
+      : 'A declared resource has been deleted. Change its declaration to make it again.'
+  }
+
+  /** What is declared on a bus cannot wait for it, because at start-up nothing is served until all is applied. */
+  #finishTransition(home: AccountRegion, name: string): Promise<void> {
+    const { settings, projections } = this.context
+    const atOnce = { ...this.context, settings: { ...settings, busTransitionMs: 0 } }
+    return finishTransition(atOnce, projections.buses.byName(home, name))
+  }
+
+  /** A copy of a ledger has no secrets, so it gets a new salt, which makes the declaration give its secrets again. */
+  async #saltAfter(earlier: string | undefined): Promise<Salt> {
+    const kept = earlier && (await this.secrets.get(earlier))
+    if (kept) return { saltRef: earlier, salt: kept }
+    const [saltRef, salt] = [this.context.random.uuid(), this.context.random.uuid()]
+    this.#newSalts.set(saltRef, salt)
+    return { saltRef, salt }
+  }
 }

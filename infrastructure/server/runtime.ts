@@ -1,4 +1,5 @@
 import type { Caller } from '../../domain/event-sourcing/recorded.js'
+import { withSetUps } from '../declarations/operations.js'
 import { createDeclaredSigning } from '../declarations/signing.js'
 import { createService, type Service } from '../api/service.js'
 import { createWebhooks, type Webhooks } from '../api/webhooks/webhooks.js'
@@ -66,7 +67,12 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   const apiDestinations = createApiDestinationTarget(context, secrets, transport)
   const publisher = new Publisher(context, commandHandler, busEvents)
   // Closing cancels the context's timers, and then waits for calls that only their deadlines may end.
-  const services = new ServiceTargets(settings, ports.clock, createForwarder(context, publisher, ports.onForward))
+  const services = new ServiceTargets(
+    settings,
+    ports.clock,
+    createForwarder(context, publisher, ports.onForward),
+    projections.declarations.logicalIdsOf,
+  )
   const pipes = new Pipes(
     { context, background, publisher, sources: ports.sources ?? createAwsSources(services, clock) },
     new PipeSender(context, busEvents, apiDestinations, services),
@@ -115,14 +121,15 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     context.onRecorded(({ event }) => event.type === 'LedgerReleased' && clock.at(0, beginDelivering))
   }
 
+  const forCallers = withSetUps(context, service, secrets)
   return {
     context,
-    service: (...call) => background.track(service(...call)),
+    service: (...call) => background.track(forCallers(...call)),
     operations,
     webhooks: { ...webhooks, receive: (arrival) => background.track(webhooks.receive(arrival)) },
     sourcesFor: (caller) => ({
       ...sources,
-      deliverySettings: deliverySettingsOf(settings, services),
+      deliverySettings: deliverySettingsOf(context, services),
       record: (cause, stream, decide) => context.transact(stream, { cause, caller }, decide),
     }),
     health: createHealth(context, ledger, node),

@@ -1,7 +1,7 @@
 import { streams } from '../../domain/event-sourcing/streams.js'
 import { finishInterruptedChanges } from '../api/operations/interrupted-changes.js'
 import type { Service } from '../api/service.js'
-import { applyDeclarations } from '../declarations/apply.js'
+import { applyConfigured } from '../declarations/configured.js'
 import { createDeclaredSigning } from '../declarations/signing.js'
 import type { SecretStore } from '../storage/secrets/secret-store.js'
 import type { Node } from '../cluster/node.js'
@@ -33,7 +33,7 @@ export const startUp = async (
     await sweepSecrets(context, secrets, node)
     // Signing comes first, because other nodes deliver for a declared subscriber as soon as it exists.
     await signing.apply()
-    await applyDeclarations(context, service, secrets)
+    await applyConfigured(context, service, secrets)
     signing.check()
   }
 }

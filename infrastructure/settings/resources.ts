@@ -1,20 +1,18 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { CreateApiDestinationRequest } from '../../domain/aggregates/api-destination/requests.js'
 import { DEFAULT_REGION, REGION } from '../../domain/aws/arn.js'
 import type { AccountRegion } from '../../domain/event-sourcing/streams.js'
 import { anyStructure, isMap, structure, text } from '../../domain/aws/shape.js'
 import { unknownMemberProblems } from '../../domain/aws/unknown-members.js'
-import { CreateBusRequest } from '../../domain/aggregates/bus/requests.js'
-import { CreateConnectionRequest } from '../../domain/aggregates/connection/requests.js'
-import { KINDS, type Declaration, type Kind, type Members } from '../../domain/declarations/declaration.js'
-import { placeholderArn } from '../../domain/declarations/dry-run.js'
+import { DEFAULT_BUS } from '../../domain/aggregates/classic-bus/state.js'
+import { keyPrefixOf, type Declaration } from '../../domain/declarations/declaration.js'
+import { definitionOf, KINDS, type Kind } from '../../domain/declarations/kinds/kinds.js'
+import { arnBeforeCreation, withArns, type Reference } from '../../domain/declarations/references.js'
+import type { Members } from '../../domain/templates/set-up.js'
 import { startOf } from '../../domain/support/excerpt.js'
-import { CreateSubscriberRequest } from '../../domain/aggregates/subscriber/requests.js'
 import { requestFromJson } from './api-json.js'
 import { unsetProblem } from './configured-secret.js'
 import { OperatorError } from '../support/operator-error.js'
 import { pathIn } from '../../domain/aws/paths.js'
-import { withArns, type Resolve } from './references.js'
 import { LOCAL_ACCOUNT } from './access.js'
 
 /** The `resources` of a configuration. Each item is the request that creates it. */
@@ -28,17 +26,8 @@ interface Declared {
 const HOME_MEMBERS = { account: text({ pattern: '[0-9]{12}' }), region: text({ pattern: REGION }) }
 const HomeShape = structure({}, HOME_MEMBERS)
 
-const SHAPES = {
-  buses: CreateBusRequest,
-  connections: CreateConnectionRequest,
-  apiDestinations: CreateApiDestinationRequest,
-  subscribers: CreateSubscriberRequest,
-}
-
 /** This checks only the outermost names. Each item is checked by itself, once its variables are filled in. */
 const ResourcesShape = structure(HOME_MEMBERS, Object.fromEntries(KINDS.map((kind) => [kind, anyStructure])))
-
-export const keyPrefixOf = ({ account, region }: AccountRegion): string => `${account}:${region}:`
 
 const capitalized = (member: string): string => member.charAt(0).toUpperCase() + member.slice(1)
 
@@ -55,7 +44,8 @@ export const readDeclarations = (resources: unknown, env: NodeJS.ProcessEnv): E.
   if (E.isLeft(given))
     return E.left(given.left.map(({ context, message }) => `resources.${context.at(-1)?.key} must ${message}`))
   const home = { account: LOCAL_ACCOUNT, region: DEFAULT_REGION, ...given.right }
-  const anyArn: Resolve = (kind) => placeholderArn(home, kind, 'name')
+  const anyArn = ({ kind, nameOrArn }: Reference): string =>
+    nameOrArn.startsWith('arn:') ? nameOrArn : arnBeforeCreation(home, kind, 'name')
 
   const filledIn = (value: unknown, path: string): unknown => {
     if (value instanceof Date) return value.toISOString()
@@ -79,9 +69,10 @@ export const readDeclarations = (resources: unknown, env: NodeJS.ProcessEnv): E.
     const json = filledIn(item, path)
     if (!isMap(json)) problems.push(`${path} must be an object`)
     if (!isMap(json) || problems.length > before) return undefined
-    problems.push(...unknownMemberProblems(SHAPES[kind], json, path))
+    const { request: shape } = definitionOf(kind)
+    problems.push(...unknownMemberProblems(shape, json, path))
     const members = requestFromJson(json)
-    const decoded = SHAPES[kind].decode(withArns(members, anyArn))
+    const decoded = shape.decode(withArns(kind, members, anyArn))
     if (E.isLeft(decoded))
       problems.push(
         ...decoded.left.map(({ context, message }) => `${path}${pathIn(context, capitalized)} must ${message}`),
@@ -94,11 +85,14 @@ export const readDeclarations = (resources: unknown, env: NodeJS.ProcessEnv): E.
   const declare = (kind: Kind, item: unknown, path: string): void => {
     const members = check(kind, item, path)
     if (!members) return
-    const { Name: name, EventBusArn: bus } = members as { Name: string; EventBusArn?: string }
-    const key = `${keyPrefixOf(home)}${kind}/${bus === undefined ? '' : `${bus}/`}${name}`
+    const { nameIn, busIn } = definitionOf(kind)
+    // The only name that a valid request can leave out is that of the default bus.
+    const textIn = (member: string) => (members[member] as string | undefined) ?? DEFAULT_BUS
+    const name = textIn(nameIn)
+    const key = `${keyPrefixOf(home)}${kind}/${busIn ? `${textIn(busIn)}/` : ''}${name}`
     const duplicate = declarations.get(key)
-    if (duplicate) problems.push(`${path}.Name is '${name}', which ${duplicate.path} has declared already`)
-    else declarations.set(key, { kind, path, key, name, members })
+    if (duplicate) problems.push(`${path}.${nameIn} is '${name}', which ${duplicate.path} has declared already`)
+    else declarations.set(key, { kind, home, path, key, name, members })
   }
 
   for (const kind of KINDS) {

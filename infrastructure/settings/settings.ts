@@ -8,10 +8,13 @@ import { pathIn } from '../../domain/aws/paths.js'
 import { readDeclarations, type Resources } from './resources.js'
 import { OperatorError } from '../support/operator-error.js'
 import { TARGET_DEFAULTS, TARGET_MEMBERS, type TargetSettings } from './targets.js'
+import { TEMPLATE_DEFAULTS, TEMPLATE_MEMBERS, type TemplateSettings } from './templates.js'
+import { DEFAULT_REGION } from '../../domain/aws/arn.js'
+import type { AccountRegion } from '../../domain/event-sourcing/streams.js'
 import { DAY_MS } from '../../domain/support/time.js'
 
 /** What the operator chooses. */
-export interface Settings extends AccessSettings, TargetSettings {
+export interface Settings extends AccessSettings, TargetSettings, TemplateSettings {
   /** How long delivery keeps using a subscriber's old configuration after an update. */
   readonly propagationDelayMs: number
   /** How long a bus stays CREATING, UPDATING or DELETING. */
@@ -59,6 +62,7 @@ export const DEFAULT_SETTINGS: Settings = {
   releaseImported: false,
   ...ACCESS_DEFAULTS,
   ...TARGET_DEFAULTS,
+  ...TEMPLATE_DEFAULTS,
 }
 
 const MEMBERS = {
@@ -80,7 +84,14 @@ const MEMBERS = {
   resources: t.UnknownRecord,
   ...ACCESS_MEMBERS,
   ...TARGET_MEMBERS,
+  ...TEMPLATE_MEMBERS,
 } satisfies Record<keyof Settings, unknown>
+
+/** The account and region of the templates and the declared resources. */
+export const homeOf = ({ account, region, resources }: Settings): AccountRegion => ({
+  account: resources?.account ?? account,
+  region: resources?.region ?? region ?? DEFAULT_REGION,
+})
 
 /**
  * Fills in the account wherever the settings name none, so that callers can see what is declared. It is the one account
@@ -99,6 +110,8 @@ const withAccounts = (settings: Partial<Settings>): E.Either<string[], Partial<S
       ...(resources && { resources: { ...resources, account } }),
       ...(signing && { signing: signing.map((item) => ({ account, ...item })) }),
     })
+  if (settings.templates?.length)
+    return E.left(['account is required for templates, since the access keys are of several accounts'])
   const withoutAccount = resources
     ? ['resources']
     : (signing ?? []).flatMap((item, at) => (item.account ? [] : `signing[${at}]`))

@@ -4,6 +4,7 @@ import { Account } from '../../domain/aws/members.js'
 import { flag, isMap, list, structure } from '../../domain/aws/shape.js'
 import { Name } from '../../domain/aws/classic-api.js'
 import type { Answer, Invocation } from '../../domain/targets/invocation.js'
+import { isLogicalId } from '../../domain/targets/routes.js'
 import { TARGET_SERVICES } from '../../domain/targets/target-types.js'
 import { ConfiguredSecret } from './configured-secret.js'
 
@@ -25,7 +26,7 @@ const Signing = structure(
 )
 
 export interface TargetSettings {
-  /** Routes by target ARN, in which `*` matches any text. The first that matches is used. */
+  /** Routes by a template's logical id, or by target ARN, in which `*` matches any text. The first that matches is used. */
   readonly routes: Readonly<Record<string, Route>>
   /** Where each service's API is. */
   readonly endpoints: Readonly<Partial<Record<string, string>>>
@@ -76,7 +77,8 @@ const mapOf = <Value>(problemOf: (key: string, value: unknown) => string | undef
 
 export const TARGET_MEMBERS = {
   routes: mapOf<Route>((pattern, route) => {
-    if (!/^(arn:|\*)/.test(pattern)) return 'be named by a target ARN, in which * is any text'
+    if (!/^(arn:|\*)/.test(pattern) && !isLogicalId(pattern))
+      return 'be named by a logical id, or by a target ARN, in which * is any text'
     return typeof route === 'function' || isHttpUrl(route) ? undefined : 'be an http or https URL'
   }),
   endpoints: mapOf<string>((service, url) => {

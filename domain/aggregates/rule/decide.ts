@@ -10,7 +10,7 @@ import { evolve, type Rule } from './state.js'
 import type { RuleTarget } from './target-requests.js'
 import { validateTargets } from './targets.js'
 
-const TARGETS_PER_RULE_MAX = 5
+export const TARGETS_PER_RULE_MAX = 5
 const TARGETS_PER_CALL_MAX = 10
 
 interface PutTargets {

@@ -10,19 +10,22 @@ const { NamePrefix, ...PAGING } = LIST_MEMBERS
 export const RuleState = oneOf('ENABLED', 'DISABLED', 'ENABLED_WITH_ALL_CLOUDTRAIL_MANAGEMENT_EVENTS')
 export type RuleState = t.TypeOf<typeof RuleState>
 
-export const PutRuleRequest = structure(
-  { Name },
-  {
-    EventBusName,
-    EventPattern: text({ max: 4096 }),
-    ScheduleExpression: text({ max: 256 }),
-    State: RuleState,
-    Description,
-    RoleArn: text({ min: 1, max: 1600 }),
-    Tags: TagList,
-  },
-)
+const DEFINITION = {
+  EventBusName,
+  EventPattern: text({ max: 4096 }),
+  ScheduleExpression: text({ max: 256 }),
+  State: RuleState,
+  Description,
+  RoleArn: text({ min: 1, max: 1600 }),
+  Tags: TagList,
+}
+
+export const PutRuleRequest = structure({ Name }, DEFINITION)
 export type PutRuleRequest = t.TypeOf<typeof PutRuleRequest>
+
+/** PutRule and PutTargets in one, which is how a template or the configuration declares a rule. */
+export const DeclaredRule = structure({ Name }, { ...DEFINITION, Targets: list(RuleTarget, { max: 100 }) })
+export type DeclaredRule = t.TypeOf<typeof DeclaredRule>
 
 /** The request of DescribeRule, EnableRule and DisableRule. */
 export const RuleRequest = structure({ Name }, { EventBusName })

@@ -42,6 +42,35 @@ export const lazily =
   async (...given: Given): Promise<void> =>
     (await load())(...given)
 
+/** Parses an option that may be repeated, and whose values may hold commas. */
+export const asRepeated = (text: string, earlier: string[] = []): string[] => [...earlier, text]
+
+const asPair = (text: string, earlier: Record<string, string> = {}): Record<string, string> => {
+  const at = text.indexOf('=')
+  if (at < 1) throw new InvalidArgumentError('Give a name, then =, then the value.')
+  return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) }
+}
+
+export interface ParameterOptions {
+  readonly parameter?: Readonly<Record<string, string>>
+  readonly parameterFromEnv?: Readonly<Record<string, string>>
+  readonly stack?: string
+}
+
+/** Adds the options that give a template's parameters. */
+export const withParameters = (command: Command): Command =>
+  command
+    .option('--parameter <key=value>', 'a parameter, export, dynamic reference, Id or Id.Attribute', asPair)
+    .option('--parameter-from-env <key=variable>', 'the same from the environment, for a secret', asPair)
+    .option('--stack <name>', "the stack's name (default: the name of the template's folder)")
+
+/** Returns those options as the setting `parameters`. */
+export const parametersIn = ({ parameter, parameterFromEnv = {}, stack }: ParameterOptions) => ({
+  ...parameter,
+  ...Object.fromEntries(Object.entries(parameterFromEnv).map(([key, fromEnv]) => [key, { fromEnv }])),
+  ...(stack !== undefined && { 'AWS::StackName': stack }),
+})
+
 export const RESOURCE = 'a name, BUS/NAME or an ARN'
 
 /** Returns a factory for each kind of command, which adds the options that the kind shares. */

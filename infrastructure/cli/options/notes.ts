@@ -6,6 +6,14 @@ ledger in a new folder: .ledgerbus-demo/1, /2 and so on.
 
 JSON: ledger, received.`,
 
+  apply: `
+Applying again sends only what has changed. A rule, target, subscriber, pipe or
+policy that has left its stack is deleted, and any other resource stays. Nothing
+is sent to a template's API destination until the server routes or allows it.
+
+JSON: dryRun, stacks, resources (kind, name, stack, logicalId, and from a server
+arn and action), skipped, warnings.`,
+
   subscribe: `
 What it makes is named after the URL's host and a hash of its origin and path,
 and is deleted again if a step is refused. To subscribe a URL to one bus twice,

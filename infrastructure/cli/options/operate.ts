@@ -1,19 +1,22 @@
 // The options of the commands that run a server, call its API, or maintain a ledger.
-import { InvalidArgumentError } from 'commander'
+import { InvalidArgumentError, type Command } from 'commander'
+import type { ApplyOptions } from '../commands/apply.js'
 import {
   among,
   asList,
   asPort,
+  asRepeated,
   asTime,
   asWholeNumber,
   checked,
   lazily,
   RESOURCE,
+  withParameters,
   type CommandFactories,
 } from './common.js'
 
-export const addServe = ({ command }: CommandFactories): void => {
-  command('serve', 'run the bus')
+export const addServe = ({ command, writing }: CommandFactories): void => {
+  const serve = command('serve', 'run the bus')
     .option('--ledger <location>', 'a folder, memory:, postgres://… or esdb://… (default: .ledgerbus)')
     .option('--secrets <folder>', 'with esdb://: a folder for secrets, which every node shares')
     .option('--host <host>', 'beyond loopback it needs access keys (default: 127.0.0.1)')
@@ -27,7 +30,18 @@ export const addServe = ({ command }: CommandFactories): void => {
     .option('--keep-alive', 'reuse connections to API destinations')
     .option('--retry-every-status', "retry an API destination's statuses that AWS treats as permanent failures")
     .option('--release-imported', 'let an imported ledger deliver, from now on')
-    .action(lazily(async () => (await import('../commands/serve.js')).serve))
+    .option('--allow-destination <name>', "let a template's API destination be called; * allows all", asRepeated)
+    .option('--template <source>', 'apply this template, or CDK assembly, at start-up', asRepeated)
+    .option('--region <region>', 'of the templates (default: AWS_REGION, AWS_DEFAULT_REGION or us-east-1)')
+  withParameters(serve).action(lazily(async () => (await import('../commands/serve.js')).serve))
+
+  withParameters(writing('apply', 'load the EventBridge resources of templates into a running server'))
+    .argument('<source...>', 'a CloudFormation or SAM template, a cdk.out folder, or a file of parameters')
+    .option('--dry-run', 'check the sources and change nothing; with --endpoint, say what would change there')
+    .action(async (sources: string[], options: ApplyOptions, self: Command) => {
+      const usesServer = !options.dryRun || self.getOptionValueSource('endpoint') !== 'default'
+      await (await import('../commands/apply.js')).apply(sources, options, usesServer)
+    })
 
   command('demo', 'run a short story on a real server, and leave its ledger to explore').action(
     lazily(async () => (await import('../commands/demo.js')).demo),

@@ -2,7 +2,8 @@ import { isIP } from 'node:net'
 import { validateAddress, validateProtocol } from '../../../domain/targets/http/address-guard.js'
 import { capabilitiesOf } from '../../../domain/targets/target-types.js'
 import type { DeliverySettings } from '../../../projections/queries/context/query.js'
-import type { Settings } from '../../settings/settings.js'
+import type { Context } from '../../runtime/context.js'
+import { whyWithheld } from './api-destinations/from-templates.js'
 import type { ServiceTargets } from './services/service-targets.js'
 
 /** Checks an endpoint without a DNS lookup, which could take seconds. `localhost` is loopback by definition. */
@@ -16,17 +17,18 @@ const validateEndpoint = (endpoint: string, allowLocalTargets: boolean): string 
 }
 
 /** Tells queries which targets the server's settings rule out, without calling any. */
-export const deliverySettingsOf = (
-  { allowLocalTargets, propagationDelayMs }: Settings,
-  services: ServiceTargets,
-): DeliverySettings => ({
-  propagationDelayMs,
+export const deliverySettingsOf = (context: Context, services: ServiceTargets): DeliverySettings => ({
+  propagationDelayMs: context.settings.propagationDelayMs,
   routeKindOf: (routeKey) => services.routeKindOf(routeKey),
   whyUnreachable(routeKey, endpoint) {
     const { type } = capabilitiesOf(routeKey.targetArn)
     const isInLedger = type === 'custom-bus' || type === 'archive' || services.isForwardedToClassicBus(routeKey)
     if (isInLedger || services.isRouted(routeKey)) return undefined
-    if (type === 'api-destination') return endpoint && validateEndpoint(endpoint, allowLocalTargets)
-    return services.whyUnreachable(routeKey)?.message
+    if (type !== 'api-destination') return services.whyUnreachable(routeKey)?.message
+    const destination = context.projections.apiDestinations.byArn(routeKey.targetArn)
+    return (
+      (destination && whyWithheld(context, destination)) ??
+      (endpoint && validateEndpoint(endpoint, context.settings.allowLocalTargets))
+    )
   },
 })

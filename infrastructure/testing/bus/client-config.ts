@@ -1,10 +1,9 @@
 // Configuration that makes an unmodified SDK client call a function instead of a socket, deterministically.
-import { DEFAULT_REGION } from '../../../domain/aws/arn.js'
 import { isMap } from '../../../domain/aws/shape.js'
 import type { Service } from '../../api/service.js'
 import type { WireRequest, WireResponse } from '../../api/wire.js'
 import type { Random } from '../../support/random.js'
-import type { Settings } from '../../settings/settings.js'
+import { homeOf, type Settings } from '../../settings/settings.js'
 
 /** `attempt=1; max=3`, which is the only way that a retry strategy can learn the client's `maxAttempts`. */
 const ATTEMPT_HEADER = 'amz-sdk-request'
@@ -51,7 +50,7 @@ export const createClientConfig = (
   settings: Settings,
   send: (request: WireRequest, body: Buffer) => Promise<WireResponse>,
 ) => ({
-  region: settings.resources?.region ?? DEFAULT_REGION,
+  region: homeOf(settings).region,
   endpoint: 'http://127.0.0.1',
   credentials: credentialsFor(settings),
   requestHandler: {

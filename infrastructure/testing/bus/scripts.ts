@@ -26,7 +26,9 @@ export class Scripts {
 
   set(address: string, answers: readonly Answer[]): void {
     if (address !== EVERY_TARGET && !/^(arn:|https?:\/\/)/.test(address))
-      throw new TypeError(`Script the ARN of a target or a subscriber, a URL or '*', which ${address} is not.`)
+      throw new TypeError(
+        `Script the ARN of a target or a subscriber, a logical id, a URL or '*', which ${address} is not.`,
+      )
     if (answers.length === 0) throw new TypeError('A script needs at least one answer.')
     for (const answer of answers) if (typeof answer !== 'function') checked(answer)
     this.#byAddress.set(address.startsWith('http') ? withoutQuery(address) : address, { answers, used: 0 })

@@ -1,5 +1,6 @@
 import { DEFAULT_REGION } from '../../../domain/aws/arn.js'
 import { readTime } from '../../../domain/support/iso-time.js'
+import { isLogicalId } from '../../../domain/targets/routes.js'
 import { createAuthenticator } from '../../api/access/authentication.js'
 import { exchange } from '../../api/aws/exchange.js'
 import type { Service } from '../../api/service.js'
@@ -22,6 +23,7 @@ import { START_MS } from '../time.js'
 import { createClientConfig, withSeededTokens, type ClientConfig } from './client-config.js'
 import { createExternalInputs, type ExternalInputs } from './external-inputs.js'
 import { Harness } from './harness.js'
+import { arnsOf, scriptFunctions, type LambdaHandler } from './logical-ids.js'
 import type { TestSources } from '../fakes/test-sources.js'
 
 export interface TestBusOptions extends Partial<Omit<Settings, 'quotas'>> {
@@ -30,6 +32,8 @@ export interface TestBusOptions extends Partial<Omit<Settings, 'quotas'>> {
   /** Where the clock starts. The default is 2027-02-01, at midnight UTC. */
   readonly startAt?: Date | number
   readonly quotas?: Settings['quotas'] | 'aws'
+  /** Handlers that take the place of Lambda targets, each under its function's logical id or ARN. */
+  readonly functions?: Readonly<Record<string, LambdaHandler>>
 }
 
 export interface Downtime {
@@ -53,10 +57,12 @@ export interface TestBus extends Inspector, ExternalInputs, TestSources {
   /** Every request that an OAuth endpoint got. */
   readonly tokenRequests: readonly Attempt[]
   /**
-   * Sets the answers of a target, one for each request, and the last from then on. The address is the ARN of a
-   * subscriber or a target, a URL, or `*` for every target. With no script, the answer is 200.
+   * Sets the answers of a target, one for each request, and the last from then on. The address is the ARN or
+   * logical id of a subscriber or a target, a URL, or `*` for every target. With no script, the answer is 200.
    */
   script(address: string, ...answers: readonly (Answer | readonly Answer[])[]): void
+  /** The ARN of what a template calls `logicalId`, or `STACK:logicalId`. */
+  arnOf(logicalId: string): string
   readonly faults: ServiceFaults
   /** The server's own log. */
   readonly logged: readonly LogLine[]
@@ -76,25 +82,41 @@ export interface TestBus extends Inspector, ExternalInputs, TestSources {
   close(): Promise<void>
 }
 
-const checkOptions = ({ seed = 1, startAt = START_MS, ...chosen }: TestBusOptions) => {
-  const settings = settingsFrom(chosen, ['seed', 'startAt'])
+const checkOptions = ({ seed = 1, startAt = START_MS, functions = {}, ...chosen }: TestBusOptions) => {
+  // Every request is captured, so a template's destinations can be called without anything leaving the process.
+  const settings = settingsFrom({ allowDestinations: ['*'], ...chosen }, ['seed', 'startAt', 'functions'])
+  if (!isPlain(functions) || Object.values(functions).some((handler) => typeof handler !== 'function'))
+    throw new OperatorError('functions must be an object whose values are functions.')
   if (!Number.isSafeInteger(seed)) throw new OperatorError('seed must be a whole number.')
   if (Object.values(settings.routes).some((route) => typeof route === 'function'))
-    throw new OperatorError('A test bus captures every route. Give the function to bus.script instead.')
+    throw new OperatorError(
+      'A test bus captures every route. Give the function to bus.script, or in functions, instead.',
+    )
   const startMs = typeof startAt === 'string' ? readTime(startAt) : new Date(startAt).getTime()
   if (!(startMs > 0)) throw new OperatorError('startAt must be a date after 1970.')
-  return { seed, startMs, settings }
+  return { seed, startMs, settings, functions }
 }
 
 /** Creates a test bus: the real runtime, in memory and on a virtual clock, with every target captured. */
 export const createTestBus = async (options: TestBusOptions = {}): Promise<TestBus> => {
   if (!isPlain(options)) throw new TypeError(`createTestBus takes options such as { seed: 1 }, not ${shown(options)}.`)
-  const { seed, startMs, settings } = checkOptions(options)
+  const { seed, startMs, settings, functions } = checkOptions(options)
   const authenticate = createAuthenticator(settings)
   const clock = createVirtualClock(undefined, startMs)
   const harness = new Harness(clock, seed, settings)
   harness.settings = harness.targets.capturing(settings)
-  await harness.start()
+  await harness.sources.makingMissing(() => harness.start())
+  const projections = () => harness.runtime.context.projections
+  const script: TestBus['script'] = (address, ...answers) => {
+    for (const each of isLogicalId(address) ? arnsOf(projections(), address) : [address])
+      harness.scripts.set(each, answers.flat())
+  }
+  try {
+    scriptFunctions(projections(), functions, script)
+  } catch (error) {
+    await harness.stop()
+    throw error
+  }
 
   const requestIds = createSeededRandom(seed, 'requests')
   const running: Service = (...call) => harness.process.whileAlive(() => harness.runtime.service(...call))
@@ -143,16 +165,20 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
       region: clientConfig.region,
       requestId: requestIds.uuid(),
     })),
-    ...harness.sources.in({
-      account: settings.accessKeys?.[0]?.account ?? settings.account,
-      region: clientConfig.region,
-    }),
+    ...harness.sources.in(
+      {
+        account: settings.accessKeys?.[0]?.account ?? settings.account,
+        region: clientConfig.region,
+      },
+      (logicalId) => projections().declarations.arnsOf(logicalId),
+    ),
     clientConfig,
     clock: { nowMs: () => clock.nowMs(), advance, leap: (spanMs) => withLock('clock', () => clock.leap(spanMs)) },
     settle: () => advance(0),
     attempts: harness.targets.attempts,
     tokenRequests: harness.targets.tokenRequests,
-    script: (address, ...answers) => harness.scripts.set(address, answers.flat()),
+    script,
+    arnOf: (logicalId) => arnsOf(projections(), logicalId)[0]!,
     faults: harness.serviceFaults.faults,
     logged: harness.logged,
     async why(eventId) {

@@ -7,7 +7,7 @@ import type { Random } from '../../support/random.js'
 import { MemoryQueue, type QueueOptions, type TestQueue } from './memory-queue.js'
 import { MemoryStream, type StreamOptions, type TestKinesisStream, type TestTableStream } from './memory-stream.js'
 
-/** Each of these takes a name or an ARN, and makes the source if it is new. Options apply only then. */
+/** Each of these takes a name, an ARN or a logical id, and makes the source if it is new. Options apply only then. */
 export interface TestSources {
   queue(name: string, options?: QueueOptions): TestQueue
   stream(name: string, options?: StreamOptions): TestKinesisStream
@@ -15,41 +15,46 @@ export interface TestSources {
   tableStream(name: string, options?: StreamOptions): TestTableStream
 }
 
+const kept = <Source>(sources: Map<string, Source>, arn: string, make: () => Source): Source =>
+  sources.get(arn) ?? sources.set(arn, make()).get(arn)!
+
 /** Queues and streams in memory, behind the port that pipes read. They outlast the server's processes. */
 export class MemorySources {
   readonly #queues = new Map<string, MemoryQueue>()
   readonly #streams = new Map<string, MemoryStream>()
   /** For each wait in progress, the function that looks at its source again. */
   readonly #waits = new Set<() => void>()
+  #makesMissing = false
 
   constructor(
     private readonly clock: Clock,
     private readonly random: Random,
   ) {}
 
-  /** Returns the means to make and feed sources, whose names are in that account and region. */
-  in({ account, region }: AccountRegion): TestSources {
+  /** Makes each source that a pipe asks for during `work`. A test cannot make one before its bus has started. */
+  async makingMissing(work: () => Promise<void>): Promise<void> {
+    this.#makesMissing = true
+    await work().finally(() => (this.#makesMissing = false))
+  }
+
+  /**
+   * Returns the means to make and feed sources, whose names are in that account and region. `declared` gives the ARNs
+   * that a logical id names.
+   */
+  in({ account, region }: AccountRegion, declared: (logicalId: string) => readonly string[]): TestSources {
     const arnOf = (type: SourceType, name: string, resource: string): string => {
       const arn = String(name).startsWith('arn:')
         ? name
-        : `arn:${partitionOf(region)}:${type}:${region}:${account}:${resource}`
+        : (declared(String(name)).find((each) => sourceTypeOf(each) === type) ??
+          `arn:${partitionOf(region)}:${type}:${region}:${account}:${resource}`)
       if (typeof name === 'string' && sourceTypeOf(arn) === type) return arn
       throw new TypeError(`${String(name)} is not the name or ARN of a source in ${SOURCES[type].label}.`)
     }
-    const kept = <Source>(sources: Map<string, Source>, arn: string, make: (arn: string) => Source): Source =>
-      sources.get(arn) ?? sources.set(arn, make(arn)).get(arn)!
-    const streamAt = (arn: string, options?: StreamOptions) =>
-      kept(this.#streams, arn, () => new MemoryStream(arn, options, this.clock, this.#onChange))
     return {
-      queue: (name, options) =>
-        kept(
-          this.#queues,
-          arnOf('sqs', name, name),
-          (arn) => new MemoryQueue(arn, options, this.clock, this.random, this.#onChange),
-        ),
-      stream: (name, options) => streamAt(arnOf('kinesis', name, `stream/${name}`), options),
+      queue: (name, options) => this.#queueAt(arnOf('sqs', name, name), options),
+      stream: (name, options) => this.#streamAt(arnOf('kinesis', name, `stream/${name}`), options),
       tableStream: (name, options) =>
-        streamAt(arnOf('dynamodb', name, `table/${name}/stream/2027-01-01T00:00:00.000`), options),
+        this.#streamAt(arnOf('dynamodb', name, `table/${name}/stream/2027-01-01T00:00:00.000`), options),
     }
   }
 
@@ -90,9 +95,17 @@ export class MemorySources {
     look()
   }
 
+  #queueAt(arn: string, options?: QueueOptions): MemoryQueue {
+    return kept(this.#queues, arn, () => new MemoryQueue(arn, options, this.clock, this.random, this.#onChange))
+  }
+
+  #streamAt(arn: string, options?: StreamOptions): MemoryStream {
+    return kept(this.#streams, arn, () => new MemoryStream(arn, options, this.clock, this.#onChange))
+  }
+
   #onQueue<A>(arn: string, call: (queue: MemoryQueue) => A): Promise<A> {
     return this.#on(
-      this.#queues.get(arn),
+      this.#makesMissing ? this.#queueAt(arn) : this.#queues.get(arn),
       call,
       'ReceiveMessage on SQS: there is no such queue. Make it first with bus.queue',
     )
@@ -100,7 +113,7 @@ export class MemorySources {
 
   #onStream<A>(arn: string, call: (stream: MemoryStream) => A): Promise<A> {
     const missing = 'listing shards: there is no such stream. Make it first with bus.stream or bus.tableStream'
-    return this.#on(this.#streams.get(arn), call, missing)
+    return this.#on(this.#makesMissing ? this.#streamAt(arn) : this.#streams.get(arn), call, missing)
   }
 
   #on<Source, A>(source: Source | undefined, call: (source: Source) => A, missing: string): Promise<A> {

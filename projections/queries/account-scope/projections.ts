@@ -116,6 +116,9 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
       byId: ofOwn(subscribers.byId, undefined),
       all: () => subscribers.all().filter(isOwn),
     }),
+    declarations: only(unscoped.declarations, {
+      arnsOf: (logicalId) => unscoped.declarations.arnsOf(logicalId, visibility.account),
+    }),
     filterChanges: only(unscoped.filterChanges, { quotaOf: ofOwn(unscoped.filterChanges.quotaOf) }),
     eventSources: only(unscoped.eventSources, {
       byId: ofOwn(unscoped.eventSources.byId, undefined),

@@ -1,7 +1,7 @@
 // Finds the resource that a name or an ARN means, and chooses the name by which an answer refers to a resource.
 import { distance } from 'fastest-levenshtein'
 import * as E from 'fp-ts/lib/Either.js'
-import { parseArn, parseResourceArn } from '../../../domain/aws/arn.js'
+import { parseArn, parseResourceArn, stableArn } from '../../../domain/aws/arn.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { Projections } from '../../projections.js'
@@ -74,8 +74,24 @@ const uniquenessKeyOf = (resource: ResourceEntry): string => {
 }
 
 /** Lists every resource of the same kind as `one` that has had that name or ARN, oldest first. */
-export const resourcesNamed = ({ directory }: Projections, given: string, one: ResourceEntry): ResourceEntry[] =>
-  directory.named(one.name).filter((resource) => resource.kind === one.kind && hasName(resource, given))
+export const resourcesNamed = (projections: Projections, given: string, one: ResourceEntry): ResourceEntry[] => {
+  const named = hasName(one, given)
+    ? projections.directory.named(one.name).filter((resource) => hasName(resource, given))
+    : withLogicalId(projections, given)
+  return named.filter(({ kind }) => kind === one.kind)
+}
+
+/** Lists the resources that a template's logical id has named, oldest first. `RULE/TARGET-ID` names a rule's target. */
+export const withLogicalId = ({ declarations, directory }: Projections, given: string): ResourceEntry[] => {
+  const [logicalId = '', ...targetId] = given.split('/')
+  return declarations
+    .arnsOf(logicalId)
+    .flatMap((arn) =>
+      directory
+        .named([parseResourceArn(arn).name, ...targetId].join('/'))
+        .filter((resource) => stableArn(resource.arn) === arn),
+    )
+}
 
 /** Returns a name that will never mean another resource: the ARN if that holds the id, and otherwise the id. */
 export const permanentNameOf = ({ arn, id }: ResourceEntry): string => (arn.endsWith(`/${id}`) ? arn : id)
@@ -131,7 +147,8 @@ interface Wanted {
 export const resolve = (projections: Projections, given: string, wanted: Wanted = {}): Result<ResourceEntry> => {
   const { kinds = KINDS, atMs, where = () => true } = wanted
   const isWanted = (resource: ResourceEntry) => kinds.includes(resource.kind) && where(resource)
-  const matching = mostExact(withName(projections, given).filter(isWanted), given)
+  const byName = mostExact(withName(projections, given).filter(isWanted), given)
+  const matching = byName.length > 0 ? byName : withLogicalId(projections, given).filter(isWanted)
   // By sharing a bus, another account must not make one's own names ambiguous.
   const isOwnName = matching.some(({ foreign, deletedMs }) => !foreign && deletedMs === undefined)
   const named = matching.filter(({ foreign }) => !(foreign && isOwnName))
@@ -165,7 +182,7 @@ export const resolveBus = (projections: Projections, given: string): Result<Reso
 
 /** Like `resolveBus`, but finds an archive if no bus has the name. An archive is often named after its bus. */
 export const resolveBusOrArchive = (projections: Projections, given: string): Result<ResourceEntry> => {
-  const kinds = withName(projections, given).map(({ kind }) => kind)
+  const kinds = [...withName(projections, given), ...withLogicalId(projections, given)].map(({ kind }) => kind)
   const isArchive = kinds.includes('archive') && !kinds.some((kind) => BUSES.includes(kind))
   return resolve(projections, given, { kinds: isArchive ? ['archive'] : BUSES })
 }

@@ -71,7 +71,8 @@ const entryOf = (
   position: String(last.position),
 })
 
-const whoIn = ({ caller }: RecordedEvent<unknown>): string => caller?.keyLabel ?? 'The server'
+const whoIn = ({ caller }: RecordedEvent<unknown>): string =>
+  caller?.source === undefined ? (caller?.keyLabel ?? 'The server') : `${caller.keyLabel}, applying ${caller.source},`
 
 const targetsInWords = (ids: readonly string[]): string => `target${ids.length === 1 ? '' : 's'} ${ids.join(', ')}`
 

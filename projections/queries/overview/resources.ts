@@ -9,7 +9,7 @@ import type { Filters } from '../../../domain/aggregates/subscriber/events.js'
 import { apiDestinationReceipt } from '../../resources/api-destinations.js'
 import type { ResourceKind } from '../../resources/kinds.js'
 import type { QueryContext, Search } from '../context/query.js'
-import { fullNameOf } from '../context/resolve-name.js'
+import { fullNameOf, withLogicalId } from '../context/resolve-name.js'
 import { resourceName } from '../context/request-fields.js'
 import { statusesIn, type Status } from './status.js'
 import { currentSubscription, currentSubscriptions } from '../readers/subscriptions.js'
@@ -162,10 +162,17 @@ export const resources: Search<{ readonly named?: string }, Resource> = {
   request: structure({}, { named: resourceName }),
   ask(context, { named }) {
     const { account } = context
-    const isMeant = (resource: Resource): boolean =>
+    const hasName = (resource: Resource): boolean =>
       named === undefined ||
       (named === resource.arn && resource.kind !== 'rule-target') ||
       ([resource.name, fullNameOf(resource)].includes(named) && (!account || owns({ account }, resource)))
-    return Promise.resolve(E.right(withStatuses(context, listResources(context).filter(isMeant))))
+    const inStacks = named === undefined ? [] : withLogicalId(context.projections, named)
+    const hasLogicalId = ({ kind, name, arn }: Resource): boolean =>
+      inStacks.some((each) => each.kind === kind && each.name === name && each.arn === arn && !each.foreign)
+    const all = listResources(context)
+    // A name wins over a logical id of the same kind, as it does in the other queries.
+    const kindsNamed = new Set(all.filter(hasName).map(({ kind }) => kind))
+    const meant = all.filter((each) => (kindsNamed.has(each.kind) ? hasName(each) : hasLogicalId(each)))
+    return Promise.resolve(E.right(withStatuses(context, meant)))
   },
 }

@@ -158,11 +158,11 @@ test('a pattern takes an API destination only by naming its kind, and an unroute
 
 test('a mistake in routes or endpoints is named without its value', () => {
   const given = {
-    routes: { depot: 'http://a.test', '*': 'ftp://u:secret@a.test' },
+    routes: { 'my depot': 'http://a.test', '*': 'ftp://u:secret@a.test' },
     endpoints: { sfn: 'http://a.test', sqs: 'http://u:secret@a.test' },
   }
   expect(checkSettings(given).left).toEqual([
-    'routes.depot must be named by a target ARN, in which * is any text',
+    'routes.my depot must be named by a logical id, or by a target ARN, in which * is any text',
     'routes.* must be an http or https URL',
     expect.stringMatching(/^endpoints.sfn must be named by one of .*states/),
     'endpoints.sqs must have no user, password or query',

@@ -1,6 +1,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type { Access } from '../../../../domain/aggregates/api-destination/http/access.js'
 import {
+  noAccess,
   noConnection,
   noDestination,
   noSigningSecret,
@@ -20,6 +21,7 @@ import type { Context } from '../../../runtime/context.js'
 import type { SecretStore } from '../../../storage/secrets/secret-store.js'
 import type { DeliveryRef, HttpTransport } from '../http/transport.js'
 import { createAuthorizer } from './authorizer.js'
+import { mayAuthorizeAhead, whyWithheld } from './from-templates.js'
 import { createWebhookSigner, maskOfSigned } from './webhook-signing.js'
 
 /** Sends a prepared request at once. If the target has since changed, it sends nothing and gives `undefined`. */
@@ -104,6 +106,8 @@ export const createApiDestinationTarget = (
       (failure: Failure, tokenWait?: Period): Send =>
       () =>
         Promise.resolve(hasChanged() ? undefined : { failure, tokenWait })
+    const withheld = whyWithheld(context, destination)
+    if (withheld) return failUnlessChanged(noAccess('ACCESS_DENIED', targetArn, withheld))
     if (connection === undefined) return failUnlessChanged(noConnection(destination.connectionArn))
     if (!isUsable(connection)) return failUnlessChanged(notAuthorized(connection))
 
@@ -160,8 +164,9 @@ export const createApiDestinationTarget = (
     }
   }
 
-  const authorizeInBackground = (arn: string): void =>
-    context.inBackground(`authorizing ${arn}`, () => authorizer.authorize(arn))
+  const authorizeInBackground = (arn: string): void => {
+    if (mayAuthorizeAhead(context, arn)) context.inBackground(`authorizing ${arn}`, () => authorizer.authorize(arn))
+  }
 
   const react = ({ type, arn }: ConnectionChange): void => {
     if (!CHANGES_OF_STATE.includes(type)) return

@@ -48,6 +48,7 @@ export class ServiceTargets {
     private readonly settings: TargetSettings & AccessSettings,
     private readonly clock: Clock,
     private readonly forwarder: Forwarder,
+    private readonly logicalIdsOf: (account: string, arn: string) => readonly string[],
   ) {
     this.isTrusted = trustOf(settings)
   }
@@ -141,9 +142,10 @@ export class ServiceTargets {
     await (await this.#network)?.close()
   }
 
-  #routeOf(routeKey: RouteKey): Route | undefined {
-    const isTrusted = this.isTrusted(routeKey.subscriberArn)
-    return routeFor(this.settings.routes, routeKey, isTrusted, this.#isOwnClassicBus(routeKey))
+  #routeOf(routeKey: RouteKey, isOwnClassicBus = this.#isOwnClassicBus(routeKey)): Route | undefined {
+    const { subscriberArn, targetArn } = routeKey
+    const logicalIds = () => this.logicalIdsOf(parseArn(subscriberArn).account, targetArn)
+    return routeFor(this.settings.routes, routeKey, this.isTrusted(subscriberArn), isOwnClassicBus, logicalIds)
   }
 
   hasEndpoint(service: string): boolean {
@@ -162,7 +164,7 @@ export class ServiceTargets {
     if (targetArn !== classicBusArn({ account, region: parseArn(targetArn).region }, DEFAULT_BUS)) return false
     if (kind !== 'subscriber') return true
     const isTrusted = this.isTrusted(subscriberArn)
-    return !(isTrusted && this.hasEndpoint('events')) && !routeFor(this.settings.routes, routeKey, isTrusted, false)
+    return !(isTrusted && this.hasEndpoint('events')) && !this.#routeOf(routeKey, false)
   }
 
   async #routeAdapter(route: Route): Promise<TargetAdapter> {

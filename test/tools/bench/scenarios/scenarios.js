@@ -11,6 +11,7 @@ import { publish } from './publish.js'
 import { delivery, fanOut, latency } from './races.js'
 import { rules } from './rules.js'
 import { shapes } from './shapes.js'
+import { templates } from './templates.js'
 import { testing } from './testing.js'
 import { updates } from './updates.js'
 import { webhooks } from './webhooks.js'
@@ -39,4 +40,5 @@ export const SCENARIOS = {
   backlog,
   commands,
   testing,
+  templates,
 }

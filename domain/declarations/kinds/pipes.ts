@@ -1,0 +1,79 @@
+// How pipes are declared.
+import * as E from 'fp-ts/lib/Either.js'
+import { decide } from '../../aggregates/pipe/decide.js'
+import { CreatePipeRequest, type PipeSettings } from '../../aggregates/pipe/requests.js'
+import { evolve, type Pipe } from '../../aggregates/pipe/state.js'
+import { subscriptionOf } from '../../aggregates/pipe/subscriptions.js'
+import { DEFAULT_CLASSIC_RETENTION_DAYS } from '../../aggregates/classic-bus/state.js'
+import { parseResourceArn } from '../../aws/arn.js'
+import { targetRowOf } from '../../pipes/targets.js'
+import { sameJson } from '../../support/json/canonical.js'
+import { isDeletedTarget } from './custom-bus.js'
+import { ID, revisedMembers, updating, type KindDefinition } from './definition.js'
+
+const startOf = ({ SourceParameters }: PipeSettings) => {
+  const { KinesisStreamParameters: kinesis, DynamoDBStreamParameters: table } = SourceParameters ?? {}
+  return [(kinesis ?? table)?.StartingPosition, kinesis?.StartingPositionTimestamp]
+}
+
+/** UpdatePipe keeps the members of a block that it is not given, so this gives empty ones for those that have gone. */
+const clearing = (stored: object = {}, declared: object = {}, isKept: (member: string) => boolean = () => true) => ({
+  ...Object.fromEntries(
+    Object.keys(stored).flatMap((member): [string, unknown][] =>
+      member === 'InputTemplate' ? [[member, '']] : isKept(member) ? [[member, {}]] : [],
+    ),
+  ),
+  ...declared,
+})
+
+const isBlockOf =
+  (arn = '') =>
+  (member: string) =>
+    member === targetRowOf(arn).block
+
+const STAGES = ['Enrichment', 'Target'] as const
+
+export const pipes: KindDefinition<CreatePipeRequest, Pipe> = {
+  label: 'pipe',
+  api: 'pipes',
+  request: CreatePipeRequest,
+  nameIn: 'Name',
+  references: { Enrichment: 'target', Target: 'target' },
+  find: (existing, home, { Name }) => existing.pipes.byName(home, Name),
+  dryRun(request, home, { nowMs }) {
+    const facts = { id: ID, home, count: 0, quota: undefined, retentionDays: DEFAULT_CLASSIC_RETENTION_DAYS }
+    const created = decide({ type: 'Create', request, ...facts }, undefined)
+    if (E.isLeft(created)) return created
+    const pipe = evolve(undefined, created.right[0]!, nowMs)
+    return E.right([subscriptionOf({ ...pipe, isPolling: pipe.desiredState === 'RUNNING' })])
+  },
+  create: (request) => [['CreatePipe', request]],
+  update({ request: given, found: { settings }, revised }) {
+    if (given.Source !== settings.Source) return E.left('Source')
+    if (!sameJson(startOf(given), startOf(settings))) return E.left('StartingPosition')
+    const request = {
+      ...given,
+      SourceParameters: clearing(settings.SourceParameters, given.SourceParameters),
+      EnrichmentParameters: clearing(
+        settings.EnrichmentParameters,
+        given.EnrichmentParameters,
+        isBlockOf(given.Enrichment),
+      ),
+      TargetParameters: clearing(settings.TargetParameters, given.TargetParameters, isBlockOf(given.Target)),
+    }
+    const defaults = { DesiredState: 'RUNNING', Enrichment: '', LogConfiguration: { Level: 'OFF' } }
+    const members = revisedMembers({ request, revised }, ['Name', 'Source'], defaults)
+    const RoleArn = revised.includes('RoleArn') ? given.RoleArn : settings.RoleArn
+    return E.right(updating('UpdatePipe', { Name: given.Name, RoleArn }, members))
+  },
+  remove(existing, arn) {
+    const { name: Name, ...home } = parseResourceArn(arn)
+    return existing.pipes.byName(home, Name) ? [['DeletePipe', { Name }]] : []
+  },
+  lapsed: ({ settings }, request, existing) =>
+    STAGES.filter((stage) => settings[stage] !== request[stage] && isDeletedTarget(settings[stage] ?? '', existing)),
+  warningOf: ({ name, currentState, stateReason = '' }) =>
+    currentState.endsWith('_FAILED')
+      ? `A declared pipe is ${currentState}. ${stateReason.replace(/\.?$/, '.')} Then start ${name} with StartPipe.`
+      : undefined,
+}
