@@ -2,7 +2,7 @@ import * as t from 'io-ts'
 import { ApiDestinationChange } from './aggregates/api-destination/events.js'
 import { ArchiveChange } from './aggregates/archive/events.js'
 import { ReplayChange } from './aggregates/replay/events.js'
-import { CaptureEvent, ImportStateEvent, SubscriberObserved } from './aws-import/events.js'
+import { CaptureEvent, EvidenceEvent, ImportStateEvent, SubscriberObserved } from './aws-import/events.js'
 import { BusChange } from './aggregates/bus/events.js'
 import { ClassicBusChange } from './aggregates/classic-bus/events.js'
 import { RuleChange } from './aggregates/rule/events.js'
@@ -46,6 +46,7 @@ export const CATALOGUE = {
   settings: UndeliveredLimitsSet,
   captured: CaptureEvent,
   observed: SubscriberObserved,
+  evidence: EvidenceEvent,
   custody: ImportStateEvent,
 }
 

@@ -35,6 +35,7 @@ import { createClassicBuses } from './resources/classic-buses.js'
 import { createConnections } from './resources/connections.js'
 import { createDeclarations } from './resources/declarations.js'
 import { createDirectory } from './resources/directory.js'
+import { createEvidence } from './resources/evidence.js'
 import { createEventSources } from './resources/event-sources.js'
 import { createFilterChanges } from './resources/filter-changes.js'
 import { createRetentions } from './resources/retentions.js'
@@ -75,6 +76,7 @@ export const createProjections = (tables: Tables) => {
   const connections = createConnections(tables)
   const apiDestinations = createApiDestinations(tables)
   const eventSources = createEventSources(tables)
+  const evidence = createEvidence(tables)
   const declarations = createDeclarations(tables)
   const deduplication = createDeduplication(tables)
   const kept = createKept(tables, (busId, { revision, keptFor }) => {
@@ -115,6 +117,7 @@ export const createProjections = (tables: Tables) => {
     apiDestinations,
     eventSources,
     declarations,
+    evidence,
     deduplication,
     counters,
     sourcePositions,
@@ -207,6 +210,7 @@ export const createProjections = (tables: Tables) => {
     publishCounts,
     cluster,
     declarations,
+    evidence,
     /** Returns the reference of every secret that is in use. */
     secretRefs: () => [
       ...connections.all().flatMap(secretRefs),

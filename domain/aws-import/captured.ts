@@ -3,7 +3,8 @@ import * as E from 'fp-ts/lib/Either.js'
 import { map, structure, text } from '../aws/shape.js'
 import type { JsonDocument } from '../support/json/document.js'
 import { writtenValueOf } from '../support/json/members.js'
-import { BINARY_CONTENT, type Entry } from '../publishing/events.js'
+import { BINARY_CONTENT } from '../publishing/events.js'
+import type { Captured } from './import-document.js'
 import { instant, readAs } from './shapes.js'
 
 const TextMap = map(text(), text(), { max: Infinity })
@@ -13,12 +14,6 @@ const Maps = structure({ SystemMetadata: TextMap }, { Metadata: TextMap })
 const Essentials = structure({
   SystemMetadata: structure({ 'aws:EventId': text({ min: 1 }), 'aws:IngestionTime': instant, ContentType: text() }),
 })
-
-export interface Captured {
-  readonly kind: 'captured'
-  readonly entry: Entry & Required<Pick<Entry, 'seen'>>
-  readonly payload: Uint8Array
-}
 
 const payloadOf = (data: string | undefined, contentType: string): E.Either<string, Uint8Array> => {
   if (data === undefined) return E.left('Data is missing')

@@ -9,6 +9,7 @@ import type { Filters } from '../aggregates/subscriber/events.js'
 import { CreateSubscriberRequest } from '../aggregates/subscriber/requests.js'
 import { targetOf } from '../targets/target-types.js'
 import type { SubscriberObserved } from './events.js'
+import type { Described } from './import-document.js'
 import { instant, readAs } from './shapes.js'
 
 /** The rest of a Describe has the shape of the request that would create the subscriber. */
@@ -25,13 +26,6 @@ const Status = structure(
     SubscriberDetails: structure({}, { MskDetails: structure({}, { ConnectivityState: text() }) }),
   },
 )
-
-export interface Described {
-  readonly kind: 'described'
-  readonly observed: SubscriberObserved
-  /** Members that this release does not know, and so does not keep. */
-  readonly unknownMembers: readonly string[]
-}
 
 const filterProblem = (filter: Filters[number]): string | undefined => {
   const compiled = compileFilter(filter)

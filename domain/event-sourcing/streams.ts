@@ -30,6 +30,8 @@ export const streams = {
   checkpoints: (pipeId: string): string => `checkpoints-${pipeId}`,
   captured: (busId: string): string => `captured-${busId}`,
   observed: (subscriberId: string): string => `observed-${subscriberId}`,
+  /** The calls on an imported rule or subscriber, or the steps on an imported bus. */
+  evidence: (id: string): string => `evidence-${id}`,
   /** Records whether this ledger is an imported copy, which sends nothing until it is released. */
   importState: 'custody',
   declarations: 'declarations',

@@ -47,7 +47,15 @@ export const Entry = t.readonly(
       traceHeader: t.string,
       sourceRecord: SourceRecord,
       /** Set only on a bus event that was captured on AWS. */
-      seen: t.type({ ingestedMs: t.number, systemMetadata: t.record(t.string, t.string) }),
+      seen: t.intersection([
+        t.type({ ingestedMs: t.number, systemMetadata: t.record(t.string, t.string) }),
+        t.partial({
+          /** Where a classic event was found. */
+          evidence: t.keyof({ 'logs-target': null, 'dead-letter': null, 'bus-log': null }),
+          /** A bus log gave only the detail, and the envelope was made again from the log's other members. */
+          isRebuilt: t.literal(true),
+        }),
+      ]),
     }),
   ]),
 )

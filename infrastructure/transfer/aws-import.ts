@@ -1,88 +1,121 @@
+// Adds what was gathered from AWS to a ledger. Whatever can refuse the import is decided before the first append.
 import * as E from 'fp-ts/lib/Either.js'
 import { parseResourceArn } from '../../domain/aws/arn.js'
-import { decideImport, type ImportPlan, type ExistingState } from '../../domain/aws-import/decide.js'
+import { chooseClassicBus, chooseCustomBus } from '../../domain/aws-import/choose-bus.js'
+import {
+  decideCalls,
+  decideCaptured,
+  decideDescribes,
+  decideResources,
+  decideSteps,
+  type Append,
+  type CapturedCounts,
+  type DescribeOutcome,
+  type ExistingState,
+} from '../../domain/aws-import/decide.js'
 import type { SubscriberObserved } from '../../domain/aws-import/events.js'
-import { readImportDocuments, type ImportDocument } from '../../domain/aws-import/documents.js'
+import type { Captured, SeenStep } from '../../domain/aws-import/import-document.js'
+import { hasLogsTarget } from '../../domain/aws-import/rule-history.js'
 import { isIn } from '../../domain/catalogue.js'
-import { streams } from '../../domain/event-sourcing/streams.js'
-import { fullNameOf } from '../../projections/queries/context/resolve-name.js'
-import { readStream } from '../../projections/ledger/read-stream.js'
+import type { Result } from '../../domain/event-sourcing/refusal.js'
+import { streams, type AccountRegion } from '../../domain/event-sourcing/streams.js'
+import { readJson } from '../../domain/support/json/document.js'
+import { readStream, type StreamReader } from '../../projections/ledger/read-stream.js'
 import type { Projections } from '../../projections/projections.js'
-import type { LedgerWithProjections } from '../storage/open-ledger.js'
+import { fullNameOf } from '../../projections/queries/context/resolve-name.js'
+import { plural } from '../../projections/queries/context/wording.js'
+import { hasCapability } from '../../projections/resources/kinds.js'
 import type { Watch } from '../queries/sources.js'
-import type { EventStore } from '../storage/event-store/event-store.js'
 import { readerOf } from '../storage/event-store/reading.js'
-import { OperatorError } from '../support/operator-error.js'
+import type { LedgerWithProjections } from '../storage/open-ledger.js'
 import { Projector } from '../storage/projector/projector.js'
-import { RecordLine } from './bundle.js'
-import { placeOf, refusalAt, type FileDocument } from './documents.js'
+import { OperatorError } from '../support/operator-error.js'
+import { formOf, type Gathered } from './gather.js'
 import { appendImported, catchUp } from './loading.js'
-import { isBundle } from './restore.js'
+
+/** What was imported for one bus. `steps` counts the new dead letters, records of bus logs and publishes. */
+export interface ImportedForBus extends CapturedCounts {
+  readonly bus: string
+  readonly busArn: string
+  readonly steps: number
+}
 
 export interface ImportedEvidence {
   readonly kind: 'evidence'
   /** One for each Describe. `name` is `BUS/NAME`. */
-  readonly subscribers: readonly (ImportPlan['subscribers'][number] & { readonly name: string })[]
-  readonly events?: NonNullable<ImportPlan['events']> & { readonly bus: string }
+  readonly subscribers: readonly (DescribeOutcome & { readonly name: string })[]
+  /** The rules that the evidence names. */
+  readonly rules: readonly { readonly name: string; readonly arn: string }[]
+  /** How many new calls on rules and subscribers were stored. */
+  readonly calls: number
+  readonly buses: readonly ImportedForBus[]
+  /** The bus of the events that did not name their own. */
+  readonly events?: Omit<ImportedForBus, 'steps'>
   /** What was read but not kept, in sentences. */
   readonly warnings: readonly string[]
 }
 
-interface Gathered {
-  readonly importDocuments: readonly ImportDocument[]
-  readonly warnings: readonly string[]
+const orThrow = <A>(result: Result<A>): A => {
+  if (E.isLeft(result)) throw new OperatorError(`Nothing was imported. ${result.left.message}`)
+  return result.right
 }
 
-const ONE_IMPORT = { importDocumentsMax: 500_000, lengthMax: 2 ** 30 }
+const existingIn = ({ directory, evidence }: Projections): ExistingState => ({
+  resource: (id, arn) => directory.withArn(arn).find(({ imported }) => !imported) ?? directory.byId(id),
+  hasEvidence: evidence.has,
+  busIdsOfCaptured: (eventId) => evidence.placesOf(eventId).map(({ busId }) => busId),
+})
 
-/** Reads every document into memory, so that they can be put in order and nothing is written until all are read. */
-export const gather = async (
-  first: FileDocument,
-  rest: AsyncIterable<FileDocument>,
-  { importDocumentsMax, lengthMax } = ONE_IMPORT,
-): Promise<Gathered> => {
-  const importDocuments: ImportDocument[] = []
-  const warnings: string[] = []
-  let length = 0
-  const take = (document: FileDocument) => {
-    if (isBundle(document)) throw refusalAt(document, 'a bundle starts here, and a bundle is imported alone')
-    if (RecordLine.is(document.value))
-      throw refusalAt(document, 'this is part of a bundle that has lost its first line')
-    const read = readImportDocuments(document)
-    if (E.isLeft(read)) throw refusalAt(document, read.left)
-    length += document.text.length
-    if (importDocuments.length + read.right.length > importDocumentsMax || length > lengthMax)
-      throw refusalAt(
-        document,
-        `one import takes at most ${importDocumentsMax} events and Describes, and ${lengthMax} bytes. Import them in parts, oldest first`,
-      )
-    for (const importDocument of read.right) {
-      importDocuments.push(importDocument)
-      if (importDocument.kind === 'described' && importDocument.unknownMembers.length > 0)
-        warnings.push(
-          `${placeOf(document)}: this release does not know ${importDocument.unknownMembers.join(', ')}, so its answers take no account of that.`,
-        )
-    }
-  }
-  take(first)
-  for await (const document of rest) take(document)
-  return { importDocuments, warnings }
+const earlierDescribes = async (reader: StreamReader, { described }: Gathered) => {
+  const observations = new Map<string, SubscriberObserved[]>(
+    described.map(({ observed }) => [observed.described.id, []]),
+  )
+  for (const [id, earlier] of observations)
+    for await (const recorded of readStream(reader, streams.observed(id)))
+      if (isIn('observed', recorded)) earlier.push(recorded.event)
+  return (id: string) => observations.get(id) ?? []
 }
 
-const readExistingState = async (
-  ledger: EventStore,
-  { directory, recordIndex }: Projections,
-): Promise<ExistingState> => {
-  const resources = directory.all()
-  const observations = new Map<string, SubscriberObserved[]>()
-  for (const { id } of resources.filter(({ kind, imported }) => imported && kind === 'subscriber'))
-    for await (const recorded of readStream(readerOf(ledger), streams.observed(id)))
-      if (isIn('observed', recorded)) observations.set(id, [...(observations.get(id) ?? []), recorded.event])
-  return {
-    resources,
-    observationsOf: (subscriberId) => observations.get(subscriberId) ?? [],
-    busIdOfCaptured: (eventId) => recordIndex.captured(eventId)?.busId,
+const busesWithLogsTarget = async (reader: StreamReader, { directory }: Projections, gathered: Gathered) => {
+  const busArns = [...gathered.withLogsTarget]
+  for (const { kind, imported, stream, busArn } of directory.all())
+    if (kind === 'rule' && imported)
+      for await (const { event } of readStream(reader, stream))
+        if (event.type === 'CallObserved' && hasLogsTarget(event)) busArns.push(busArn!)
+  return busArns
+}
+
+/** Returns the bus of each form of event that does not name its own. */
+const chooseBuses = async (reader: StreamReader, projections: Projections, gathered: Gathered, given?: string) => {
+  const buses = projections.directory.all().filter((resource) => hasCapability(resource, 'events'))
+  const described = gathered.described.map(({ observed }) => observed.described.busArn)
+  const candidates = {
+    onAws: [...described, ...gathered.arns, ...buses.flatMap(({ arn, imported }) => (imported ? arn : []))],
+    own: buses.flatMap(({ arn, imported }) => (imported ? [] : arn)),
   }
+  const chosen = new Map<string, string>()
+  for (const [form, { payload }] of gathered.withoutBus) {
+    const withLogsTarget = form === 'logs-target' ? await busesWithLogsTarget(reader, projections, gathered) : []
+    const home = readJson(payload)?.value as AccountRegion
+    const bus =
+      form === 'with-metadata'
+        ? chooseCustomBus(given, candidates)
+        : chooseClassicBus(given, candidates, { home, withLogsTarget })
+    chosen.set(form, orThrow(bus))
+  }
+  return chosen
+}
+
+const groupByBus = (part: readonly (Captured | SeenStep)[], chosen: ReadonlyMap<string, string>) => {
+  const byBus = new Map<string, { captured: Captured[]; steps: SeenStep[] }>()
+  for (const each of part) {
+    const busArn = each.kind === 'step' ? each.busArn : (each.busArn ?? chosen.get(formOf(each))!)
+    const group = byBus.get(busArn) ?? { captured: [], steps: [] }
+    if (each.kind === 'step') group.steps.push(each)
+    else group.captured.push(each)
+    byBus.set(busArn, group)
+  }
+  return byBus
 }
 
 export const importFromAws = async (
@@ -93,29 +126,72 @@ export const importFromAws = async (
 ): Promise<ImportedEvidence> => {
   const projector = new Projector(ledger, tables)
   const projections = await catchUp(projector, ledger, watch)
-  const plan = decideImport(gathered.importDocuments, bus, await readExistingState(ledger, projections))
-  if (E.isLeft(plan)) throw new OperatorError(`Nothing was imported. ${plan.left.message}`)
-  const { appends, events } = plan.right
-  await appendImported(ledger, appends, projections.streams.headOf, Date.now())
-  await catchUp(projector, ledger, watch)
+  const [reader, existing] = [readerOf(ledger), existingIn(projections)]
+  const append = async (appends: readonly Append[]): Promise<void> => {
+    await appendImported(ledger, appends, projections.streams.headOf, Date.now())
+    await catchUp(projector, ledger, watch)
+  }
 
-  const subscribers = plan.right.subscribers.map((each) => ({
+  const chosen = await chooseBuses(reader, projections, gathered, bus)
+  const described = gathered.described.flatMap(({ observed }) => [observed.described.arn, observed.described.busArn])
+  const openings = orThrow(decideResources([...described, ...gathered.arns, ...chosen.values()], existing))
+  const describes = orThrow(decideDescribes(gathered.described, await earlierDescribes(reader, gathered)))
+  await append([...openings, ...describes.appends])
+
+  let calls = 0
+  for (const part of gathered.calls.drain()) {
+    const appends = decideCalls(part, existing)
+    calls += appends.length
+    await append(appends)
+  }
+  const buses = new Map<string, ImportedForBus>()
+  for (const part of gathered.events.drain())
+    for (const [busArn, group] of groupByBus(part, chosen)) {
+      const { appends, counts } = decideCaptured(group.captured, busArn, existing)
+      const steps = decideSteps(group.steps, busArn, existing)
+      await append([...appends, ...steps.appends])
+      const sum = (count: keyof CapturedCounts | 'steps', more: number) => (buses.get(busArn)?.[count] ?? 0) + more
+      buses.set(busArn, {
+        bus: parseResourceArn(busArn).name,
+        busArn,
+        stored: sum('stored', counts.stored),
+        duplicates: sum('duplicates', counts.duplicates),
+        elsewhere: sum('elsewhere', counts.elsewhere),
+        steps: sum('steps', steps.stored),
+      })
+    }
+
+  const named = (arn: string) => projections.directory.byArn(arn)
+  const subscribers = describes.subscribers.map((each) => ({
     name: fullNameOf({ ...each, name: parseResourceArn(each.arn).name }),
     ...each,
   }))
+  const rules = [...gathered.arns].flatMap((arn) =>
+    named(arn)?.kind === 'rule' ? { name: fullNameOf(named(arn)!), arn } : [],
+  )
+  const undescribed = [...gathered.arns].filter((arn) => !named(arn)).length
+  const { steps, ...events } = buses.get([...chosen.values()][0] ?? '') ?? {}
   const warnings = [
     ...gathered.warnings,
     ...subscribers
       .filter(({ outcome }) => outcome === 'outdated')
       .map(({ name }) => `A Describe of ${name} was left out, because the ledger has a later one.`),
-    ...(events?.elsewhere
-      ? [`The ledger has ${events.elsewhere} of these events on another bus, where they stay.`]
+    ...[...buses.values()].flatMap(({ elsewhere }) =>
+      elsewhere ? `The ledger has ${elsewhere} of these events on another bus, where they stay.` : [],
+    ),
+    ...(undescribed > 0
+      ? [
+          `CloudTrail hides filters, so the calls on ${plural(undescribed, 'subscriber')} show once its Describe is imported.`,
+        ]
       : []),
   ]
   return {
     kind: 'evidence',
     subscribers,
-    events: events && { bus: parseResourceArn(events.busArn).name, ...events },
+    rules,
+    calls,
+    buses: [...buses.values()],
+    events: 'bus' in events ? events : undefined,
     warnings,
   }
 }

@@ -9,8 +9,9 @@ import type { Watch } from '../queries/sources.js'
 import { ledgerFileIn } from '../storage/event-store/sqlite/folder.js'
 import { locateDurable } from '../storage/location.js'
 import { OperatorError } from '../support/operator-error.js'
-import { importFromAws, gather, type ImportedEvidence } from './aws-import.js'
+import { importFromAws, type ImportedEvidence } from './aws-import.js'
 import { documentsIn } from './documents.js'
+import { Gathered } from './gather.js'
 import { createLedgerAtomically } from './new-ledger.js'
 import { createRemoteLedgerFromDraft } from './new-remote-ledger.js'
 import { isBundle, restore, type ImportedBundle } from './restore.js'
@@ -22,7 +23,7 @@ export interface ImportOptions extends Watch {
 
 export type Imported = ImportedBundle | ImportedEvidence
 
-/** Imports one bundle, or any number of files captured from AWS, into a ledger that no server has open. */
+/** Imports one bundle, or any number of files and folders of evidence from AWS, into a ledger that no server has open. */
 export const importInto = async (
   location: string,
   files: readonly string[],
@@ -31,6 +32,7 @@ export const importInto = async (
   const place = locateDurable(location)
   const nothing = new OperatorError(`There is nothing to import in ${files.join(', ')}.`)
   const documents = documentsIn(files, options)
+  const gathered = new Gathered()
   try {
     const first = await documents.next()
     if (first.done) throw nothing
@@ -42,8 +44,10 @@ export const importInto = async (
       return await createRemoteLedgerFromDraft(place, fill, options)
     }
 
-    const gathered = await gather(first.value, documents)
-    if (gathered.importDocuments.length === 0) throw nothing
+    gathered.take(first.value)
+    for await (const document of documents) gathered.take(document)
+    gathered.endPart()
+    if (gathered.count === 0) throw new OperatorError([nothing.message, ...gathered.warnings].join(' '))
     const add = (opened: LedgerWithProjections) => importFromAws(opened, gathered, options.bus, options)
     if (place.kind === 'folder' && !existsSync(ledgerFileIn(place.folder)))
       return await createLedgerAtomically(place.folder, add)
@@ -52,6 +56,7 @@ export const importInto = async (
       : openRemoteLedgerWithProjections(place, { alone: true }))
     return await add(opened).finally(() => closeLedger(opened))
   } finally {
+    gathered.discard()
     await documents.return(undefined)
   }
 }

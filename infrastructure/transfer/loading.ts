@@ -38,19 +38,18 @@ export class Loader {
 /** Appends imported domain events. Each is an append of its own, so a crash between two leaves a valid ledger. */
 export const appendImported = async (
   ledger: EventStore,
-  byStream: ReadonlyMap<string, readonly DomainEvent[]>,
+  appends: readonly (readonly [stream: string, event: DomainEvent])[],
   headOf: (stream: string) => Head,
   nowMs: number,
 ): Promise<void> => {
   const loader = new Loader(ledger)
-  for (const [stream, events] of byStream) {
-    let { revision, hash } = headOf(stream)
-    const timeMs = Math.max(nowMs, headOf(stream).timeMs)
-    for (const event of events) {
-      const record = toRecord({ stream, revision: ++revision, timeMs, cause: 'import', event, endsAppend: true }, hash)
-      await loader.add({ ...record, stream, revision })
-      hash = record.hash
-    }
+  const heads = new Map<string, Head>()
+  for (const [stream, event] of appends) {
+    const head = heads.get(stream) ?? headOf(stream)
+    const [revision, timeMs] = [head.revision + 1, Math.max(nowMs, head.timeMs)]
+    const record = toRecord({ stream, revision, timeMs, cause: 'import', event, endsAppend: true }, head.hash)
+    await loader.add({ ...record, stream, revision })
+    heads.set(stream, { ...head, revision, timeMs, hash: record.hash })
   }
   await loader.flush()
 }

@@ -56,7 +56,7 @@ const recordImportState = (
   target: EventStore,
   after: Head,
   { event, timeMs }: Pick<UncommittedEvent, 'event' | 'timeMs'>,
-) => appendImported(target, new Map([[streams.importState, [event]]]), () => after, timeMs)
+) => appendImported(target, [[streams.importState, event]], () => after, timeMs)
 
 const withDraft = async <A>(remote: Remote, work: (draft: LedgerWithProjections) => Promise<A>): Promise<A> => {
   const { folder, release } = claimNodeFolder(remote)

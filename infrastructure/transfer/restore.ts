@@ -115,8 +115,8 @@ export const restore = async (
   }
   if (!reader.totals) throw refusalAt(last, 'the bundle stops here without its end marker, so it was cut off')
 
-  const held = [{ type: 'LedgerImported', importedMs: Date.now() }] as const
-  await appendImported(ledger, new Map([[streams.importState, held]]), () => EMPTY_STREAM, reader.latestMs)
+  const held = { type: 'LedgerImported', importedMs: Date.now() } as const
+  await appendImported(ledger, [[streams.importState, held]], () => EMPTY_STREAM, reader.latestMs)
   const { apiDestinations, connections, eventSources } = await catchUp(new Projector(ledger, tables), ledger, watch)
   const { records, digest } = reader.totals
   const withSecrets = connections.all().filter((connection) => secretRefs(connection).length > 0)

@@ -1,7 +1,7 @@
 import { isDeliveryEvent } from '../../domain/catalogue.js'
 import { sequencesIn, type DeliveryEvent } from '../../domain/delivery/events.js'
 import type { SubscriptionProgress } from '../../domain/delivery/progress.js'
-import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
+import { revisionOf } from '../../domain/publishing/sequence.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf, streams as streamNames } from '../../domain/event-sourcing/streams.js'
 import type { Kept } from './kept.js'
@@ -52,8 +52,6 @@ export const createRecordIndex = (tables: Tables, streams: StreamHeads, director
   /** Refusals are indexed by revision, for truncating, and by the resource that each named. */
   const refusals = tables.paged<number, string>('refusals')
   const refusalsByResource = tables.paged<string, number>('refusals-by-resource')
-  /** Captured bus events need an index, because AWS's ids do not encode a position. */
-  const capturedIds = tables.paged<string, { busId: string; sequence: number }>('captured-ids')
 
   const mention = (
     tableOf: typeof mentions,
@@ -144,13 +142,6 @@ export const createRecordIndex = (tables: Tables, streams: StreamHeads, director
         mention(duplicates, recorded, sequences)
       },
 
-      captured({ event, stream, revision }) {
-        if (event.type !== 'BusEventsCaptured') return
-        event.entries.forEach(({ id }, index) =>
-          capturedIds.set(textKey(id), { busId: idOf(stream), sequence: sequenceAt(revision, index) }),
-        )
-      },
-
       refusals({ event, revision }) {
         if (event.resource === undefined) return
         // A classic call is recorded with its ARN, but is looked for by name, since nothing may ever have had that ARN.
@@ -197,6 +188,5 @@ export const createRecordIndex = (tables: Tables, streams: StreamHeads, director
         ...startingWith(`${textKey(resource)}/`),
         from: `${textKey(resource)}/${digits(fromRevision)}`,
       }),
-    captured: (eventId: string) => capturedIds.get(textKey(eventId)),
   })
 }

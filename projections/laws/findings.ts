@@ -31,7 +31,7 @@ const UNDERMINES: Partial<Record<LawName, 'bus' | 'subscriber'>> = {
 
 const OF_A_BUS = ['events', 'deliveries', 'undelivered']
 /** No law about another stream reads these. */
-const SELF_CONTAINED = ['refusals', 'declarations', 'offers', 'source', 'captured', 'observed']
+const SELF_CONTAINED = ['refusals', 'declarations', 'offers', 'source', 'captured', 'observed', 'evidence']
 
 /** The scope of the records that every bus depends on, such as the server's timeline or a destination's rate. */
 const WHOLE_LEDGER = 'ledger'

@@ -4,7 +4,7 @@ import { projection } from '../projection.js'
 import type { Tables } from '../tables/tables.js'
 import type { StreamHeads } from './stream-heads.js'
 
-const IMPORTED = ['captured', 'observed']
+const IMPORTED = ['captured', 'observed', 'evidence']
 
 export interface Server {
   readonly timeline: Downtimes

@@ -142,6 +142,7 @@ export const createDirectory = (tables: Tables) => {
       destination: apply,
       captured: apply,
       observed: apply,
+      evidence: apply,
     },
 
     byId: (id: string) => byId.get(id),

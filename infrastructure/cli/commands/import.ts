@@ -1,6 +1,6 @@
 import { plural } from '../../../projections/queries/context/wording.js'
 import { DEFAULT_LEDGER, withoutPasswords } from '../../storage/location.js'
-import type { ImportedEvidence } from '../../transfer/aws-import.js'
+import type { ImportedEvidence, ImportedForBus } from '../../transfer/aws-import.js'
 import { importInto, type Imported } from '../../transfer/import.js'
 import type { ImportedBundle } from '../../transfer/restore.js'
 import { withProgressBar } from '../long-work.js'
@@ -37,20 +37,31 @@ const bundleInWords = (
 
 const OUTCOMES = { stored: 'as described', unchanged: 'already there', outdated: 'left out' }
 
-const evidenceInWords = ({ subscribers, events, warnings }: ImportedEvidence, ledger: string): Line[] => {
-  const described = new Set(subscribers.filter(({ outcome }) => outcome === 'stored').map(({ arn }) => arn)).size
-  const gains = [
-    ...(described > 0 ? [plural(described, 'subscriber')] : []),
-    ...(events?.stored ? [plural(events.stored, 'event')] : []),
-  ]
+const NAMED_MAX = 20
+
+const busInWords = ({ bus, stored, duplicates, steps }: ImportedForBus): string =>
+  `  bus ${bus}: ${plural(stored, 'new event')}${duplicates ? `, ${duplicates} seen before` : ''}` +
+  (steps ? `, ${plural(steps, 'new record')} of what became of events` : '')
+
+const evidenceInWords = ({ subscribers, rules, calls, buses, warnings }: ImportedEvidence, ledger: string): Line[] => {
+  const counts = {
+    subscriber: new Set(subscribers.filter(({ outcome }) => outcome === 'stored').map(({ arn }) => arn)).size,
+    call: calls,
+    event: buses.reduce((sum, { stored }) => sum + stored, 0),
+    record: buses.reduce((sum, { steps }) => sum + steps, 0),
+  }
+  const gains = Object.entries(counts).flatMap(([what, count]) => (count > 0 ? plural(count, what) : []))
   const answer =
     gains.length > 0 ? `Imported ${gains.join(' and ')} from AWS into ${ledger}.` : `Nothing here is new to ${ledger}.`
-  const duplicates = events?.duplicates ? `, ${events.duplicates} seen before` : ''
-  const next = events ? ['events', events.bus] : ['show', subscribers[0]?.name ?? '']
+  const [bus, subscriber] = [buses[0]?.bus, subscribers[0]?.name]
+  const next = bus ? ['events', bus] : subscriber ? ['show', subscriber] : ['history']
+  const moreRules = rules.length > NAMED_MAX ? ` and ${rules.length - NAMED_MAX} more` : ''
+  const ruleNames = rules.slice(0, NAMED_MAX).map(({ name }) => name)
   return [
     [styled('bold', answer)],
     ...subscribers.map(({ name, outcome }) => `  subscriber ${name}: ${OUTCOMES[outcome]}`),
-    ...(events ? [`  bus ${events.bus}: ${plural(events.stored, 'new event')}${duplicates}`] : []),
+    ...(rules.length > 0 ? [`  ${plural(rules.length, 'rule')}: ${ruleNames.join(', ')}${moreRules}`] : []),
+    ...buses.map(busInWords),
     ...warnings.map((warning): Line => [styled('yellow', warning)]),
     [styled('dim', `Next: ${suggestion({ ledger }, ...next)}`)],
   ]

@@ -11,6 +11,9 @@ export const WHOLE_BYTES_MAX = 2 ** 28
 /** This limit keeps one missing bracket from drawing the rest of a large file into memory. */
 const DOCUMENT_LENGTH_MAX = 2 ** 26
 
+/** How much of a long list is parsed at a time. */
+const PART_LENGTH = 2 ** 20
+
 /** Where a value is in its input, counting from 1. An array's values have an `item`, because they may share a line. */
 export interface InputPosition {
   readonly line: number
@@ -55,12 +58,20 @@ export const unending = (line: number, bytesMax: number): InputError => ({
   problem: `not valid JSON, or the start of a value of over ${bytesMax} bytes`,
 })
 
-/** Finds where values start and end, a line at a time. An outermost array stands for its items. */
+/**
+ * Finds where values start and end, a line at a time. An outermost array stands for its items. An object that has a long
+ * list under one of the names in `lists` comes as several objects, each with a part of the list.
+ */
 export class Splitter {
   /** The outermost array that is open, and how many items it has had. */
   #array: { readonly line: number; items: number } | undefined
   /** The value that is open, with its text on earlier lines. */
   #value: { readonly line: number; text: string; depth: number } | undefined
+  /** The open value's latest key, and the opening of its list while that is one of `lists`. */
+  #key = ''
+  #listOpening: string | undefined
+
+  constructor(private readonly lists: readonly string[] = []) {}
 
   get isBetweenValues(): boolean {
     return !this.#value && !this.#array
@@ -75,6 +86,14 @@ export class Splitter {
         if (this.#isOuterPunctuation(token, line)) continue
         this.#value = { line: line + scanner.getTokenStartLine(), text: '', depth: 0 }
         start = scanner.getTokenOffset()
+      }
+      if (this.#value.depth === 1) this.#noteMember(token, scanner.getTokenValue())
+      else if (token === ',' && this.#value.depth === 2 && this.#listOpening) {
+        const { line: first, text: earlier } = this.#value
+        if (earlier.length + scanner.getTokenOffset() - start < PART_LENGTH) continue
+        yield valueOf({ line: first, text: `${earlier}${text.slice(start, scanner.getTokenOffset())}]}` })
+        this.#value = { line: line + scanner.getTokenStartLine(), text: this.#listOpening, depth: 2 }
+        start = scanner.getPosition()
       }
       if (token === '{' || token === '[') this.#value.depth++
       if (token === '}' || token === ']') this.#value.depth--
@@ -94,6 +113,11 @@ export class Splitter {
       yield { line, problem: `cut off: the array that starts on line ${this.#array.line} never ends` }
   }
 
+  #noteMember(token: string, value: string): void {
+    if (token === '"') this.#key = value
+    this.#listOpening = token === '[' && this.lists.includes(this.#key) ? `{"${this.#key}":[` : undefined
+  }
+
   #isOuterPunctuation(token: string, line: number): boolean {
     if (!this.#array && token === '[') this.#array = { line, items: 0 }
     else if (this.#array && token === ']') this.#array = undefined
@@ -111,14 +135,18 @@ export class Splitter {
  * Reads any number of JSON values, however they are laid out over lines, holding one at a time. An array stands for its
  * items. Values that follow an error are unreliable.
  */
-export async function* readDocuments(input: Readable): AsyncGenerator<InputDocument | InputError, void, void> {
-  const splitter = new Splitter()
+export async function* readDocuments(
+  input: Readable,
+  lists?: readonly string[],
+): AsyncGenerator<InputDocument | InputError, void, void> {
+  const splitter = new Splitter(lists)
   let last = 0
   for await (const each of linesOf(input)) {
     last = each.line
     if (isInputError(each)) return yield each
     // Most lines are one object, which parsing finds out much faster than scanning does.
-    const whole = splitter.isBetweenValues && /^\{./.test(each.text) && readDocument(each.text)
+    const mayBeWhole = splitter.isBetweenValues && (!lists || each.text.length < 8 * PART_LENGTH)
+    const whole = mayBeWhole && /^\{./.test(each.text) && readDocument(each.text)
     if (whole) yield { ...whole, line: each.line }
     else yield* splitter.split(each)
   }

@@ -20,7 +20,7 @@ import {
 } from '../law.js'
 
 /** An import gives these records their times, from a clock other than the server's. */
-const IMPORTED = new Set(['captured', 'observed', streams.importState])
+const IMPORTED = new Set(['captured', 'observed', 'evidence', streams.importState])
 
 /** Returns the id of the resource that must exist before this record. */
 const prerequisiteOf = (recorded: RecordedEvent<DomainEvent>): string | undefined => {

@@ -184,7 +184,12 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
       redrivesOf: ofOwn(recordIndex.redrivesOf, []),
       dismissalsOf: ofOwn(recordIndex.dismissalsOf, []),
       refusalsOf: recordIndex.refusalsOf,
-      captured: (eventId) => [recordIndex.captured(eventId)].find((place) => place && ownsId(place.busId)),
+    }),
+    evidence: only(unscoped.evidence, {
+      placesOf: (eventId) => unscoped.evidence.placesOf(eventId).filter(({ busId }) => ownsId(busId)),
+      stepsOf: (eventId) => unscoped.evidence.stepsOf(eventId).filter(({ busId }) => ownsId(busId)),
+      stepsWithoutEvent: (ruleId, limit) => (ownsId(ruleId) ? unscoped.evidence.stepsWithoutEvent(ruleId, limit) : []),
+      countWithoutDetail: ofOwn(unscoped.evidence.countWithoutDetail, 0),
     }),
   })
 }

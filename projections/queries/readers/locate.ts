@@ -37,7 +37,7 @@ export const locate = async (
 ): Promise<Result<Located>> => {
   const { projections } = context
   const id = given.trim().toLowerCase()
-  const captured = projections.recordIndex.captured(given.trim()) ?? projections.recordIndex.captured(id)
+  const captured = [...projections.evidence.placesOf(given.trim()), ...projections.evidence.placesOf(id)]
   const [, digits] = LOCAL_SEQUENCE_NUMBER.exec(id) ?? []
   const givenSequence = digits === undefined ? undefined : Number(digits)
   const [, high, low] = LOCAL_EVENT_ID.exec(id) ?? []
@@ -45,7 +45,7 @@ export const locate = async (
 
   const found: Located[] = []
   for (const bus of buses) {
-    const capturedSequence = captured?.busId === bus.id ? captured.sequence : undefined
+    const capturedSequence = captured.find(({ busId }) => busId === bus.id)?.sequence
     const archivedSequence = bus.kind === 'archive' ? projections.archiveContents.sequenceOf(bus.id, id) : undefined
     const sequence = bus.imported ? capturedSequence : (archivedSequence ?? givenSequence)
     const busEvent = await (sequence === undefined

@@ -1,19 +1,17 @@
 import fc from 'fast-check'
 import * as E from 'fp-ts/lib/Either.js'
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { readImportDocuments } from '../../../domain/aws-import/documents.js'
 import { readDocument } from '../../../domain/support/json/document.js'
 import { closeLedger, openLedger } from '../../../infrastructure/storage/open-ledger.js'
 import { importInto } from '../../../infrastructure/index.js'
-import { fromRecord } from '../../../infrastructure/storage/event-store/record-format.js'
-import { gather } from '../../../infrastructure/transfer/aws-import.js'
+import { Gathered } from '../../../infrastructure/transfer/gather.js'
+import { startImports } from './aws-evidence.js'
 import { writeBundle } from '../../../infrastructure/transfer/export.js'
 import { observedSubscriber } from '../../../projections/queries/readers/subscriptions.js'
 import { describeSubscriber } from '../../../projections/resources/responses/subscriber.js'
-import { everything } from '../../infrastructure/storage/event-store/contract.js'
 import { dataFilter, DAY, numbers, rawEntry, startScene } from '../../support/scene.js'
 import { startTestBus } from '../../support/test-bus.js'
 
@@ -46,22 +44,6 @@ const captured = (id, data = DATA, system = {}) => {
 }
 
 const read = (input) => readImportDocuments(readDocument(typeof input === 'string' ? input : JSON.stringify(input)))
-
-const startImports = () => {
-  const folder = mkdtempSync(join(tmpdir(), 'ledgerbus-evidence-'))
-  onTestFinished(() => rmSync(folder, { recursive: true }))
-  const ledger = join(folder, 'ledger')
-  const save = (content, index) => {
-    const file = join(folder, `${index}.json`)
-    writeFileSync(file, typeof content === 'string' ? content : JSON.stringify(content, null, 4))
-    return file
-  }
-  const recorded = async () => {
-    const books = await openLedger(ledger)
-    return (await everything(books.ledger).finally(() => closeLedger(books))).map(fromRecord)
-  }
-  return { folder, ledger, recorded, add: (contents, bus) => importInto(ledger, contents.map(save), { bus }) }
-}
 
 test('what our own bus describes and delivers reads back as it was', async () => {
   const scene = await startScene()
@@ -135,10 +117,10 @@ test('events come in any wrapping, and each is stored once', async () => {
   const first = await recorded()
   expect(first.map(({ cause, event }) => `${cause} ${event.type}`)).toEqual([
     'import BusObserved',
-    'import BusEventsCaptured',
     'import SubscriberObserved',
+    'import BusEventsCaptured',
   ])
-  expect(first[1].event.payloads.map(String)).toEqual(Array(9).fill(DATA))
+  expect(first[2].event.payloads.map(String)).toEqual(Array(9).fill(DATA))
 
   expect(await add(files)).toMatchObject({ events: { stored: 0 }, subscribers: [{ outcome: 'unchanged' }] })
   expect(await add([numbers(160).map((id) => captured(id))])).toMatchObject({ events: { stored: 151, duplicates: 9 } })
@@ -202,8 +184,8 @@ test('a server neither delivers imported events nor lets them age out', async ()
   await bus.clock.advance(40 * DAY)
   expect((await bus.recorded()).map(({ event }) => event.type)).toEqual([
     'BusObserved',
-    'BusEventsCaptured',
     'SubscriberObserved',
+    'BusEventsCaptured',
     'ServerStarted',
   ])
 })
@@ -215,11 +197,9 @@ test('one id with two different data is refused', async () => {
   )
 })
 
-test.each([
-  [{ importDocumentsMax: 2, lengthMax: Infinity }],
-  [{ importDocumentsMax: Infinity, lengthMax: 2 * captured(1).length }],
-])('an import that would hold too much says where it stopped: %o', async (limits) => {
-  const [first, ...rest] = [1, 2, 3].map((line) => ({ ...readDocument(captured(line)), file: 'f', line }))
-  expect((await gather(first, rest.slice(0, 1), limits)).importDocuments).toHaveLength(2)
-  await expect(gather(first, rest, limits)).rejects.toThrow(/^f, line 3: one import takes at most/)
+test('an import that would hold too many Describes says where it stopped', () => {
+  const gathered = new Gathered({ describesMax: 2, partCount: 10, partLength: Infinity })
+  const take = (line) => gathered.take({ ...readDocument(JSON.stringify(described())), file: 'f', line })
+  for (const line of [1, 2]) take(line)
+  expect(() => take(3)).toThrow(/^f, line 3: one import takes at most 2 Describes/)
 })
