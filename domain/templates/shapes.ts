@@ -6,10 +6,9 @@ import { CreateClassicBusRequest, PutPermissionRequest } from '../aggregates/cla
 import { CreateConnectionRequest } from '../aggregates/connection/requests.js'
 import { CreateEventSourceRequest } from '../aggregates/event-source/requests.js'
 import { CreatePipeRequest } from '../aggregates/pipe/requests.js'
-import { PutRuleRequest } from '../aggregates/rule/requests.js'
-import { RuleTarget } from '../aggregates/rule/target-requests.js'
+import { DeclaredRule } from '../aggregates/rule/requests.js'
 import { CreateSubscriberRequest } from '../aggregates/subscriber/requests.js'
-import { list, structure, type AnyShape, type Members } from '../aws/shape.js'
+import type { AnyShape, Members } from '../aws/shape.js'
 import { PutPolicyRequest } from '../policy/requests.js'
 import type { SetUpKind } from './set-up.js'
 
@@ -18,8 +17,6 @@ export const membersIn = (shape: AnyShape | undefined): Members | undefined =>
 
 export const itemShapeIn = (shape: AnyShape | undefined): AnyShape | undefined =>
   shape?.parts && 'listOf' in shape.parts ? shape.parts.listOf : undefined
-
-const { Name, ...OPTIONAL_IN_RULE } = membersIn(PutRuleRequest)!
 
 export const SHAPES: Record<SetUpKind, AnyShape> = {
   classicBuses: CreateClassicBusRequest,
@@ -30,7 +27,7 @@ export const SHAPES: Record<SetUpKind, AnyShape> = {
   apiDestinations: CreateApiDestinationRequest,
   eventSources: CreateEventSourceRequest,
   archives: CreateArchiveRequest,
-  rules: structure({ Name: Name! }, { ...OPTIONAL_IN_RULE, Targets: list(RuleTarget, { max: 100 }) }),
+  rules: DeclaredRule,
   subscribers: CreateSubscriberRequest,
   pipes: CreatePipeRequest,
 }

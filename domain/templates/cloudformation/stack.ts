@@ -44,6 +44,7 @@ export const NESTED_STACKS = new Map([
 ])
 
 const DYNAMIC_REFERENCE = /\{\{resolve:(ssm|ssm-secure|secretsmanager):([^{}]*)\}\}/g
+const STACK_PART_LENGTH_MIN = 20
 const IN_PROGRESS = Symbol('in progress')
 
 const asSecret = (value: Scalar): Scalar =>
@@ -191,7 +192,9 @@ export class Stack implements Scope {
     if (given?.text) return given
     const fifo = type.fifoProperty === undefined ? undefined : this.property(resource, type.fifoProperty)
     const suffix = /^(true|yes|on)$/i.test(textOf(fifo) ?? '') ? '.fifo' : ''
-    const name = fitted(`${this.name}-${logicalId}${suffix}`, lengthMax)
+    // The stack's name is shortened first, since a nested stack's is long and the logical id says more.
+    const own = `-${logicalId}${suffix}`
+    const name = fitted(fitted(this.name, Math.max(STACK_PART_LENGTH_MIN, lengthMax - own.length)) + own, lengthMax)
     return generated(type.isLowerCase ? name.toLowerCase() : name, logicalId, line)
   }
 

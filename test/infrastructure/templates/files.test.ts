@@ -137,6 +137,7 @@ describe('a CDK cloud assembly', () => {
       EventPattern: '{"detail":{"total":[{"numeric":[">",100]}]}}',
       Targets: [{ Arn: pending('api-destination', byId(setUp, 'Crm').name) }],
     })
+    expect(byId(setUp, 'Everything').name).toMatch(/^Orders-Audit.{33}-EverythingC61DDD32$/)
     expect(byId(setUp, 'Everything').members.Targets[0].Arn).toBe(arn('lambda', 'function:Orders-Handler886CB40B'))
     expect(byId(setUp, 'Forward')).toMatchObject({
       home: { account: '111122223333', region: 'us-west-2' },
