@@ -17,7 +17,7 @@ import { isInPeriod, periodOf, type Period } from '../context/period.js'
 import { moment, resourceName } from '../context/request-fields.js'
 import { iso } from '../context/time.js'
 import { redrivableFromMs } from '../undelivered/choosing.js'
-import { recipientOf, withReplaced } from '../undelivered/replacements.js'
+import { formerTargetsOf, recipientOf, withReplaced } from '../undelivered/replacements.js'
 import { lossesOf, undeliveredOf } from '../undelivered/summary.js'
 import { flowIn, flowOf, settledMsOf, type Flow } from './flow.js'
 import {
@@ -73,7 +73,7 @@ export interface Failures {
   readonly undelivered: number
   readonly retrying: number
   readonly skipped: number
-  /** What happened in the period, whatever was done about it since. Without a period it is the overview's total. */
+  /** What happened in the period, whatever was done about it since. Unlike the overview's, it covers replaced targets. */
   readonly total: Pick<Flow, 'failedAttempts' | 'lost'>
   /** The largest first, with the skipped ones after all the others. */
   readonly groups: readonly FailureGroup[]
@@ -222,7 +222,10 @@ export const failures: Query<FailuresRequest, Failures> = {
     const hasPeriod = request.since !== undefined || request.until !== undefined
     const named = request.subscriber && resolveSubscriber(projections, request.subscriber)
     if (named && E.isLeft(named)) return named
-    const chosen = named ? withReplaced(projections, named.right) : currentSubscriptions(projections)
+    const current = named ? [] : currentSubscriptions(projections)
+    const chosen = named
+      ? withReplaced(projections, named.right)
+      : [...current, ...current.flatMap(({ id }) => formerTargetsOf(projections, id))]
 
     const all: Group[] = []
     const total = { failedAttempts: 0, lost: 0 }

@@ -18,6 +18,18 @@ export const recipientOf = (projections: Projections, entry: ResourceEntry): Res
     ? entry
     : holdersOfName(projections, entry).find(({ deletedMs }) => deletedMs === undefined)
 
+/**
+ * Lists the earlier targets whose undelivered events count as this target's, since to the user they are one target that
+ * was put right. One that still has open deliveries is listed by itself, and so is left out.
+ */
+export const formerTargetsOf = (projections: Projections, id: string): ResourceEntry[] => {
+  const entry = projections.directory.byId(id)
+  if (entry?.ownerId === undefined || entry.deletedMs !== undefined) return []
+  return holdersOfName(projections, entry).filter(
+    (other) => other.id !== id && !projections.deliveries.progressIfAny(other.id)?.open,
+  )
+}
+
 /** Lists the subscriptions whose undelivered events a resource stands for: its own, and those that it replaced. */
 export const withReplaced = (projections: Projections, resource: ResourceEntry): ResourceEntry[] =>
   holdersOfName(projections, resource)

@@ -5,6 +5,7 @@ import { DAY_MS } from '../../../domain/support/time.js'
 import type { Projections } from '../../projections.js'
 import { iso } from '../context/time.js'
 import { eventsInWords } from '../context/wording.js'
+import { formerTargetsOf } from './replacements.js'
 
 const EXPIRY_SHOWN_MS = 3_600_000
 /** How long a subscriber that has nothing left to redrive stays failing after the size limit took its events. */
@@ -23,9 +24,10 @@ export const undeliveredOf = (
   subscriberId: string,
   nowMs: number,
 ): Undelivered => {
-  const count = projections.redrivableDeliveries.failuresSince(
-    subscriberId,
-    projections.undeliveredWindowStartMs(busId, nowMs),
+  const sinceMs = projections.undeliveredWindowStartMs(busId, nowMs)
+  const count = [{ id: subscriberId }, ...formerTargetsOf(projections, subscriberId)].reduce(
+    (sum, { id }) => sum + projections.redrivableDeliveries.failuresSince(id, sinceMs),
+    0,
   )
   const evictions = projections.kept.evictionsOf(subscriberId)
   return {

@@ -1,25 +1,11 @@
 // The resource page, the what-if editor, pausing and copied links. These run on the virtual clock, which is far from
 // the browser's, so a time that the browser worked out by itself would fail them.
-import { createRequire } from 'node:module'
-import { expect, onTestFinished } from 'vitest'
-import { endpointsOf } from '../../../infrastructure/server/endpoints.js'
-import { serveEndpoints } from '../../../infrastructure/api/http/http-server.js'
+import { expect } from 'vitest'
 import { iso } from '../../../projections/queries/context/time.js'
 import { BILLING, credentialsOf, startAccounts } from '../api/accounts-fixtures.js'
 import { dataFilter, DAY, HOUR, jsonata, MINUTE, numbers, SECOND } from '../../support/scene.js'
-import { browserTest as test, openConsole } from './chromium.js'
-import { startScene } from './servers.js'
-
-// Only the built module has the console's files beside it.
-const { consolePages } = createRequire(import.meta.url)('../../../dist/infrastructure/console/pages.js')
-
-const open = async ({ runtime }, view, mode = 'open') => {
-  const endpoints = [consolePages(mode), ...endpointsOf(runtime)]
-  const server = await serveEndpoints(runtime.context, endpoints, { host: '127.0.0.1', port: 0 })
-  onTestFinished(() => server.close())
-  const page = await openConsole(`${server.endpoint}/console/#/${view}`)
-  return Object.assign(page, { go: (next) => page.goto(`${server.endpoint}/console/#/${next}`) })
-}
+import { browserTest as test } from './chromium.js'
+import { openView as open, startScene } from './servers.js'
 
 const shownTime = (timeMs) => iso(timeMs).slice(0, -1).replace('T', ' ')
 

@@ -9,14 +9,20 @@ import { pino } from 'pino'
 import { onTestFinished, vi } from 'vitest'
 import { startReceiver } from '../../../infrastructure/cli/demo/receiver.js'
 import { openShop } from '../../../infrastructure/cli/demo/shop.js'
+import { serveEndpoints } from '../../../infrastructure/api/http/http-server.js'
+import { endpointsOf } from '../../../infrastructure/server/endpoints.js'
 import { scratchFolder } from '../../e2e/processes.js'
 import { freshLedgerUrl, KEY_ENV } from '../../support/postgres.js'
 import { startScene as startSceneOn } from '../../support/scene.js'
 import { clientConfig } from '../../support/test-bus.js'
+import { openConsole } from './chromium.js'
 import { CONSOLE_KEY_ID, certificate, SECRET } from './credentials.js'
 
 // The built server, in this process, which is far cheaper than another. `require` spares it the test runner's transforms.
 const { startServer } = createRequire(import.meta.url)('../../../dist/infrastructure/server/server.js')
+
+// Only the built module has the console's files beside it.
+const { consolePages } = createRequire(import.meta.url)('../../../dist/infrastructure/console/pages.js')
 
 const CHOSEN = process.env.CONSOLE_TEST_SETUP || 'memory'
 
@@ -115,3 +121,12 @@ const STORES = {
 /** A scene on the virtual clock. It has the chosen setup's store, but always one node and plain HTTP. */
 export const startScene = async (options = {}) =>
   startSceneOn(Object.hasOwn(STORES, CHOSEN) ? { ledger: await STORES[CHOSEN](), ...options } : options)
+
+/** Serves the console for a scene, and opens one of its views. */
+export const openView = async ({ runtime }, view, mode = 'open') => {
+  const endpoints = [consolePages(mode), ...endpointsOf(runtime)]
+  const server = await serveEndpoints(runtime.context, endpoints, { host: '127.0.0.1', port: 0 })
+  onTestFinished(() => server.close())
+  const page = await openConsole(`${server.endpoint}/console/#/${view}`)
+  return Object.assign(page, { go: (next) => page.goto(`${server.endpoint}/console/#/${next}`) })
+}

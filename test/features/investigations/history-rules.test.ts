@@ -11,7 +11,11 @@ const now = (scene) => new Date(scene.clock.nowMs()).toISOString()
 
 test('PutRule silently resets what it leaves out, and keeps the targets and tags', async () => {
   const scene = await startRules()
-  await scene.rule('paid', ['hook'], { State: 'DISABLED', Description: 'Paid orders', Tags: [{ Key: 'a', Value: 'b' }] })
+  await scene.rule('paid', ['hook'], {
+    State: 'DISABLED',
+    Description: 'Paid orders',
+    Tags: [{ Key: 'a', Value: 'b' }],
+  })
   await scene.putRule('paid', { EventPattern: paying({ status: ['new'] }) })
   await scene.putRule('paid', { EventPattern: paying({ status: ['new'] }), State: 'DISABLED' })
 
@@ -30,7 +34,11 @@ test('PutRule silently resets what it leaves out, and keeps the targets and tags
 test.each([
   [{ Input: '1', DeadLetterConfig: { Arn: QUEUE } }, {}, ['DeadLetterConfig.Arn', 'Input']],
   [{ InputPath: '$.detail' }, { Input: '1' }, []],
-  [{ RetryPolicy: { MaximumRetryAttempts: 1, MaximumEventAgeInSeconds: 60 } }, { RetryPolicy: { MaximumRetryAttempts: 2 } }, ['RetryPolicy.MaximumEventAgeInSeconds']],
+  [
+    { RetryPolicy: { MaximumRetryAttempts: 1, MaximumEventAgeInSeconds: 60 } },
+    { RetryPolicy: { MaximumRetryAttempts: 2 } },
+    ['RetryPolicy.MaximumEventAgeInSeconds'],
+  ],
   [{ HttpParameters: { HeaderParameters: { a: 'b' } } }, {}, ['HttpParameters.HeaderParameters.a']],
   [{ HttpParameters: { HeaderParameters: { a: 'b' } }, Input: '1' }, { Arn: QUEUE }, ['Input']],
 ])('PutTargets from %j to %j silently resets %j', async (before, after, resets) => {
@@ -39,7 +47,9 @@ test.each([
   await scene.putTargets('paid', [scene.target('a.b', before), scene.target('other', before)])
   await scene.putTargets('paid', [scene.target('a.b', after)])
   for (const resource of ['paid', 'shop/paid/a.b'])
-    expect(resetsIn((await scene.rows('history', { resource })).at(-1)).sort()).toEqual(resets.map((path) => `Targets[a.b].${path}`))
+    expect(resetsIn((await scene.rows('history', { resource })).at(-1)).sort()).toEqual(
+      resets.map((path) => `Targets[a.b].${path}`),
+    )
 })
 
 test("a target's history has the calls that concern it, and the whole history has each call once", async () => {
@@ -74,7 +84,9 @@ test('a refused call is listed under the kind that its API means, even for a nam
   ])
     await expect(call()).rejects.toThrow()
   const refused = async (request) =>
-    (await scene.rows('history', request)).flatMap(({ refusal, operation, kind, name }) => (refusal ? `${operation} ${kind} ${name}` : []))
+    (await scene.rows('history', request)).flatMap(({ refusal, operation, kind, name }) =>
+      refusal ? `${operation} ${kind} ${name}` : [],
+    )
 
   expect(await refused({ resource: 'shop' })).toEqual(['CreateEventBus classic-bus shop'])
   expect(await refused({ resource: 'orders' })).toEqual(['CreateEventBus bus orders'])
@@ -103,7 +115,10 @@ test('show and diff go back to a rule as it was, through its deletion', async ()
   await scene.settle()
 
   const then = await scene.inspector.show({ resource: arn, at: first })
-  expect(then).toMatchObject({ resource: { Description: 'first', Targets: [{ Id: 'a' }] }, targets: [{ backlog: { size: 1 } }] })
+  expect(then).toMatchObject({
+    resource: { Description: 'first', Targets: [{ Id: 'a' }] },
+    targets: [{ backlog: { size: 1 } }],
+  })
   const text = printed(showInWords(await scene.inspector.show({ resource: 'paid' })))
   expect(text).toMatch(/is DISABLED, with 1 target.*\nIts status is paused.\n {2}The rule was disabled by tester/)
   expect(text).toContain('Target b\n')
@@ -146,4 +161,28 @@ test('the overview, the failures and the list have each target, and a removed on
     total: { matched: 2, failedAttempts: 2, lost: 1 },
   })
   expect((await scene.inspector.activity({ subscriber: 'paid/bad' })).total.matched).toBe(1)
+})
+
+test("a target that is given another ARN keeps the old one's undelivered events, and a rule with no target is blocked", async () => {
+  const scene = await startRules()
+  scene.answer = () => 400
+  await scene.rule('paid')
+  await scene.rule('idle', [])
+  await scene.send()
+  await scene.putTargets('paid', [scene.target('hook', { Arn: await scene.destination('right', '/right') })])
+  await scene.settle()
+
+  expect(await scene.inspector.overview({ bus: 'shop' })).toMatchObject({
+    undelivered: 1,
+    buses: [{ name: 'shop', rules: 2, subscribers: 1 }],
+    subscribers: [
+      { reference: 'shop/paid/hook', ruleReference: 'shop/paid', health: 'failing' },
+      { reference: 'shop/idle', health: 'blocked', troubles: [{ message: 'The rule has no targets.' }] },
+    ],
+  })
+  for (const subscriber of [undefined, 'paid', 'paid/hook'])
+    expect(await scene.inspector.failures({ subscriber })).toMatchObject({
+      undelivered: 1,
+      groups: [{ count: 1, withdrawn: 'replaced' }],
+    })
 })

@@ -52,9 +52,7 @@ export const Changes = <Change extends FieldChange>(props: {
               <DiffSide text={to} other={from} />
             </ins>
           )}
-          {change.silentReset && (
-            <p class="muted">The request replaced what holds this field, and did not mention it.</p>
-          )}
+          {change.silentReset && <p class="muted">The request left this field out, and so reset it.</p>}
         </li>
       )
     })}

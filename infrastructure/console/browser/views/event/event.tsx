@@ -80,10 +80,12 @@ interface OutcomesProps {
 const Outcomes = ({ outcomes, chosen, contains = '' }: OutcomesProps) => {
   const [listed, setListed] = useState(LISTED_AT_ONCE)
   const { kind } = chosen
+  const counts = new Map<string, number>()
+  for (const { arn } of outcomes) counts.set(arn, (counts.get(arn) ?? 0) + 1)
   const wanted = outcomes.filter((outcome) => outcomeName(outcome).toLowerCase().includes(contains.toLowerCase()))
   return (
     <Card
-      title={counted(new Set(outcomes.map(({ arn }) => arn)).size, kind)}
+      title={counted(counts.size, kind)}
       tools={(outcomes.length > LISTED_AT_ONCE || contains) && <NameFilter what={`${kind}s`} contains={contains} />}
     >
       <nav class="fates" aria-label={capitalized(`${kind}s`)}>
@@ -94,7 +96,7 @@ const Outcomes = ({ outcomes, chosen, contains = '' }: OutcomesProps) => {
             href={linkWith({ subscriber: outcome.reference })}
             aria-current={outcome === chosen}
           >
-            <span>{outcomeName(outcome)}</span>
+            <span>{counts.get(outcome.arn) === 1 ? outcome.name : outcomeName(outcome)}</span>
             <VerdictBadge verdict={outcome.verdict} />
           </a>
         ))}

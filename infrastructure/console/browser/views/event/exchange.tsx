@@ -5,6 +5,13 @@ import { Facts, Time } from '../../parts/layout.js'
 import { linkTo } from '../../route.js'
 import { counted, duration } from '../../words.js'
 
+const RULE_INPUTS: Partial<Record<Attempt['transformer']['type'], string>> = {
+  MATCHED_EVENT: 'The whole event',
+  INPUT: 'A constant input',
+  INPUT_PATH: 'An input path',
+  INPUT_TRANSFORMER: 'An input transformer',
+}
+
 export const Exchange = ({ attempt, bodies }: { attempt: Attempt; bodies: readonly ShownPayload[] }) => {
   const { request, transformer, status, response, code, message, durationMs, targetRequestId, retryAt } = attempt
   const { parameters, batch, forward, location, retryAfter } = attempt
@@ -19,7 +26,7 @@ export const Exchange = ({ attempt, bodies }: { attempt: Attempt; bodies: readon
         {batch && <p class="muted">This is its part of a batch of {counted(batch.size, 'event')}.</p>}
         {body && <Payload payload={body} />}
         <p class="muted">
-          Transformer {transformer.type}. {transformer.reason}
+          {RULE_INPUTS[transformer.type] ?? `Transformer ${transformer.type}`}. {transformer.reason}
         </p>
         {transformer.expression && <Code text={transformer.expression} />}
       </section>

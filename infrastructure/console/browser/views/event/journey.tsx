@@ -88,7 +88,7 @@ export const outcomeName = ({ name, targetId }: SubscriberOutcome): string =>
   targetId === undefined ? name : `${name}/${targetId}`
 
 export const Journey = ({ outcome, explanation }: { outcome: SubscriberOutcome; explanation: Explanation }) => {
-  const { kind, targetId, reference, verdict, reason, miss, waits = [], timeline } = outcome
+  const { kind, targetId, arn, reference, verdict, reason, miss, waits = [], timeline } = outcome
   const { event } = explanation
   const lastAttempt = timeline.findLast(({ type }) => type === 'attempt')
   const unverified = unverifiedInWords(unverifiedAmong(timeline.map(({ caller }) => caller)))
@@ -104,7 +104,7 @@ export const Journey = ({ outcome, explanation }: { outcome: SubscriberOutcome; 
       >
         Configuration then
       </a>
-      <a class="button" href={linkTo('what-if', { subscriber: reference })}>
+      <a class="button" href={linkTo('what-if', { subscriber: miss && targetId !== undefined ? arn : reference })}>
         What-if
       </a>
       <RedriveButton

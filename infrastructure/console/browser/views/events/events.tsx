@@ -1,4 +1,5 @@
 import type { Name } from '../../../../../projections/queries/overview/names.js'
+import { hasCapability } from '../../../../../projections/resources/kinds.js'
 import { isBus, labelAmong, oneOf, ownerKindOf } from '../../kinds.js'
 import { VERDICT_TONES } from '../../parts/badge.js'
 import { Choice, Field, PeriodFields, QueryForm, SubscriberChoice, typedIn } from '../../parts/fields.js'
@@ -10,6 +11,11 @@ import { Results } from './results.js'
 import { useBuses } from './search.js'
 
 const SEARCH_FORM = 'event-search'
+
+const EXAMPLE_PATTERNS: Partial<Record<Name['kind'], string>> = {
+  bus: '{"total": [{"numeric": [">", 100]}]}',
+  pipe: '{"body": {"status": ["paid"]}}',
+}
 
 const Search = ({ buses, query }: { buses: readonly Name[]; query: UrlParams }) => {
   // Someone with an order number may not know its bus, so with none given it is all of them.
@@ -25,6 +31,9 @@ const Search = ({ buses, query }: { buses: readonly Name[]; query: UrlParams }) 
       </div>
     )
   const kinds = (named ? [named] : buses).filter(({ kind }) => kind !== 'archive').map(({ kind }) => ownerKindOf(kind))
+  // A pipe is the only subscriber to what it reads.
+  const isOwnSubscriber = named !== undefined && hasCapability(named, 'subscription')
+  const subscriber = isOwnSubscriber ? named.reference : query.subscriber
   // An archive only keeps events, so none has a verdict there.
   const hasVerdicts = named?.kind !== 'archive'
   const labelOf = labelAmong(buses)
@@ -39,25 +48,25 @@ const Search = ({ buses, query }: { buses: readonly Name[]; query: UrlParams }) 
           none={buses.length > 1 ? (buses.every(({ kind }) => isBus(kind)) ? 'All buses' : 'Everything') : undefined}
           onChoose={(chosen, typed) => choose({ ...typed, bus: chosen, subscriber: '', verdict: '' })}
         />
+        {hasVerdicts && !isOwnSubscriber && (
+          <SubscriberChoice
+            bus={bus}
+            likelyKinds={kinds}
+            value={subscriber}
+            none={bus === undefined ? 'Needs a bus' : 'None'}
+            isDisabled={bus === undefined}
+            onChoose={(chosen, typed) => choose({ ...typed, subscriber: chosen, verdict: chosen && query.verdict })}
+          />
+        )}
         {hasVerdicts && (
-          <>
-            <SubscriberChoice
-              bus={bus}
-              likelyKinds={kinds}
-              value={query.subscriber}
-              none={bus === undefined ? 'Needs a bus' : 'None'}
-              isDisabled={bus === undefined}
-              onChoose={(subscriber, typed) => choose({ ...typed, subscriber, verdict: subscriber && query.verdict })}
-            />
-            <Choice
-              label="Verdict"
-              value={query.verdict}
-              options={Object.keys(VERDICT_TONES).map((verdict) => [verdict, sentenceCase(verdict)])}
-              none={query.subscriber ? 'Any' : `Needs a ${oneOf(kinds)}`}
-              isDisabled={!query.subscriber}
-              onChoose={(verdict, typed) => choose({ ...typed, verdict })}
-            />
-          </>
+          <Choice
+            label="Verdict"
+            value={query.verdict}
+            options={Object.keys(VERDICT_TONES).map((verdict) => [verdict, sentenceCase(verdict)])}
+            none={subscriber ? 'Any' : `Needs a ${oneOf(kinds)}`}
+            isDisabled={!subscriber}
+            onChoose={(verdict, typed) => choose({ ...typed, verdict })}
+          />
         )}
         <PeriodFields query={query} />
         <hr />
@@ -66,14 +75,12 @@ const Search = ({ buses, query }: { buses: readonly Name[]; query: UrlParams }) 
           label="Pattern"
           name="where"
           value={query.where}
-          placeholder={
-            named && named.kind !== 'bus' ? '{"detail": {"status": ["paid"]}}' : '{"total": [{"numeric": [">", 100]}]}'
-          }
+          placeholder={EXAMPLE_PATTERNS[named?.kind ?? 'bus'] ?? '{"detail": {"status": ["paid"]}}'}
           isWide
         />
         <button class="primary">Search</button>
       </QueryForm>
-      <Results key={bus} bus={bus} buses={buses} query={query} />
+      <Results key={bus} bus={bus} buses={buses} query={{ ...query, subscriber }} />
     </>
   )
 }

@@ -4,9 +4,8 @@ import { Heading, Live, Stat } from '../../parts/layout.js'
 import { QueryResult, Empty, Notes } from '../../parts/notices.js'
 import { linkTo, type UrlParams } from '../../route.js'
 import { mayWrite } from '../../server/session.js'
-import { useQuery } from '../../server/use-query.js'
 import { number } from '../../words.js'
-import { ArchivesAndReplays, Buses, OtherResources, Subscribers } from './tables.js'
+import { ArchivesAndReplays, Buses, OtherResources, Subscribers, useOverview } from './tables.js'
 
 const Totals = ({ overview: { kinds, healths, backlog, retrying, undelivered, total } }: { overview: Overview }) => {
   const { healthy = 0, paused = 0, ...troubled } = healths
@@ -29,8 +28,8 @@ const Totals = ({ overview: { kinds, healths, backlog, retrying, undelivered, to
   )
 }
 
-export const OverviewView = ({ query: { contains } }: { query: UrlParams }) => {
-  const asked = useQuery('overview', { contains }, { isLive: true })
+export const OverviewView = ({ query }: { query: UrlParams }) => {
+  const asked = useOverview(query)
   return (
     <>
       <Heading title="Overview" beside={asked.answer && !asked.error && <Live />} />
@@ -50,7 +49,7 @@ export const OverviewView = ({ query: { contains } }: { query: UrlParams }) => {
             <>
               <Notes notes={overview.notices} />
               <Totals overview={overview} />
-              <Subscribers overview={overview} contains={contains} />
+              <Subscribers overview={overview} query={query} />
               <Buses overview={overview} />
               <ArchivesAndReplays overview={overview} />
             </>

@@ -8,11 +8,15 @@ import { NameFilter } from '../../parts/fields.js'
 import { Card, Time } from '../../parts/layout.js'
 import { Sparkline } from '../../parts/sparkline.js'
 import { Empty } from '../../parts/notices.js'
-import { linkTo } from '../../route.js'
-import { useQueryRows } from '../../server/use-query.js'
+import { linkTo, linkWith, type UrlParams } from '../../route.js'
+import { useQuery, useQueryRows } from '../../server/use-query.js'
 import { capitalized, number, escapeLines } from '../../words.js'
 
 const OTHERS_MAX = 100
+/** Past this many rows, healthy ones wait to be asked for, so that hundreds of rules do not bury what follows. */
+const ROWS_AT_FIRST = 15
+/** The most that `overview` gives. */
+const ROWS_MAX = 1000
 
 /** A count is absent for a time at which it is not known. */
 const Count = ({ label, count }: { label: string; count: number | undefined }) => (
@@ -97,10 +101,16 @@ const HOW_TO_ADD: Partial<Record<OwnerKind, string>> = {
   rule: 'aws events put-rule',
 }
 
-export const Subscribers = ({ overview, contains }: { overview: Overview; contains?: string }) => {
+/** Asks for the overview of everything, or of one bus. */
+export const useOverview = ({ contains, all }: UrlParams, bus?: string) =>
+  useQuery('overview', { bus, contains, limit: all ? ROWS_MAX : undefined }, { isLive: true })
+
+export const Subscribers = ({ overview, query: { contains, all } }: { overview: Overview; query: UrlParams }) => {
   const { subscribers, moreSubscribers, buses } = overview
   const kinds = overview.kinds.length > 0 ? overview.kinds : buses.map(({ kind }) => ownerKindOf(kind))
-  const rows = subscribers.map((row) => ({
+  const shown = subscribers.filter(({ health }, index) => all ?? (health !== 'healthy' || index < ROWS_AT_FIRST))
+  const more = moreSubscribers + subscribers.length - shown.length
+  const rows = shown.map((row) => ({
     ...row,
     title: <Title row={row} namesKind={kinds.length > 1} />,
     notes: row.troubles.map(({ message }) => message),
@@ -116,8 +126,11 @@ export const Subscribers = ({ overview, contains }: { overview: Overview; contai
           Add one with <code>{HOW_TO_ADD[kinds[0] ?? 'subscriber']}</code>
         </Empty>
       )}
-      {moreSubscribers > 0 && (
-        <footer>{number(moreSubscribers)} more, none worse off. Filter by name to see them.</footer>
+      {more > 0 && (
+        <footer>
+          {number(more)} more, none worse off.
+          {all ? ' Filter by name to see them.' : <a href={linkWith({ all: 'true' })}>Show them</a>}
+        </footer>
       )}
     </Card>
   )

@@ -46,11 +46,19 @@ export const hasSilentReset = ({ changes }: HistoryEntry): boolean => changes.so
 
 const RESUMES = { LATEST: 'Resumed, skipping its backlog', LAST_PROCESSED: 'Resumed with its backlog' }
 
-const targetInWords = (path: string, changes: HistoryEntry['changes']): string | undefined => {
-  const id = /^Targets\[(.*?)\]\./.exec(path)?.[1]
-  const arn = changes.find((change) => change.path === `Targets[${id}].Arn`)
-  const what = !arn ? 'changed' : arn.from === undefined ? 'added' : arn.to === undefined ? 'removed' : 'replaced'
-  return id && `Target ${id} ${what}`
+const targetIdIn = (path: string): string | undefined => /^Targets\[(.*?)\]\./.exec(path)?.[1]
+
+/** Words what a call did to a rule's targets, as in "Added target crm". */
+const targetsInWords = (changes: HistoryEntry['changes']): string[] => {
+  const verbFor = (id: string) => {
+    const arn = changes.find(({ path }) => path === `Targets[${id}].Arn`)
+    return !arn ? 'Changed' : arn.from === undefined ? 'Added' : arn.to === undefined ? 'Removed' : 'Replaced'
+  }
+  const ids = [...new Set(changes.flatMap(({ path }) => targetIdIn(path) ?? []))]
+  return [...new Set(ids.map(verbFor))].map((verb) => {
+    const alike = ids.filter((id) => verbFor(id) === verb)
+    return `${verb} ${alike.length === 1 ? `target ${alike[0]}` : counted(alike.length, 'target')}`
+  })
 }
 
 /** The page already says which resource it is, so this says what of it changed. */
@@ -61,10 +69,10 @@ const headlineOf = (entry: Listed): string => {
   if (dismissed !== undefined) return `Dismissed ${counted(dismissed, 'undelivered event')}`
   if (number === 1) return imported ? 'Imported' : 'Created'
   const stateInWords = (to: unknown) => (resumePosition ? RESUMES[resumePosition] : `State ${String(to)}`)
-  const blocks = changes.map(({ path, to }) =>
-    /^(Current)?State$/.test(path) ? stateInWords(to) : (targetInWords(path, changes) ?? path.split(/[.[]/)[0]),
-  )
-  return [...new Set(blocks)].join(', ') || operation
+  const blocks = changes
+    .filter(({ path }) => targetIdIn(path) === undefined && path !== 'DesiredState')
+    .map(({ path, to }) => (/^(Current)?State$/.test(path) ? stateInWords(to) : path.split(/[.[]/)[0]))
+  return [...new Set(blocks), ...targetsInWords(changes)].join(', ') || operation
 }
 
 const Entry = ({ entry, isChosen, isLater }: { entry: Listed; isChosen: boolean; isLater: boolean }) => (

@@ -9,9 +9,8 @@ import { QueryResult, DamageNotices, Failure, Notes, Notice } from '../../parts/
 import { Field, QueryForm } from '../../parts/fields.js'
 import { Heading, Time } from '../../parts/layout.js'
 import { goInPlace, linkTo, linkWith, type UrlParams } from '../../route.js'
-import { useQuery } from '../../server/use-query.js'
 import { capitalized } from '../../words.js'
-import { ArchivesAndReplays, Subscribers } from '../overview/tables.js'
+import { ArchivesAndReplays, Subscribers, useOverview } from '../overview/tables.js'
 import { ActivityCard } from './activity.js'
 import { HistoryCard } from './history.js'
 import { ConfigurationCard } from './configuration.js'
@@ -80,11 +79,11 @@ const Condition = ({ shown }: { shown: Shown }) => (
 )
 
 /** What is on a bus now. */
-const OnBus = ({ bus, contains }: { bus: string; contains?: string }) => (
-  <QueryResult asked={useQuery('overview', { bus, contains }, { isLive: true })}>
+const OnBus = ({ bus, query }: { bus: string; query: UrlParams }) => (
+  <QueryResult asked={useOverview(query, bus)}>
     {(overview) => (
       <>
-        <Subscribers overview={overview} contains={contains} />
+        <Subscribers overview={overview} query={query} />
         <ArchivesAndReplays overview={overview} />
       </>
     )}
@@ -144,9 +143,7 @@ const Resource = ({ page, query }: { page: Page; query: UrlParams }) => {
         <HistoryCard history={history} at={shown?.at} />
         {shown && <ConfigurationCard shown={shown} differences={differences} changes={history.changes} />}
       </div>
-      {isBus(kind) && !isAsOf && !now.deletedAt && !now.imported && (
-        <OnBus bus={now.permanentName} contains={query.contains} />
-      )}
+      {isBus(kind) && !isAsOf && !now.deletedAt && !now.imported && <OnBus bus={now.permanentName} query={query} />}
     </>
   )
 }

@@ -1,3 +1,4 @@
+import { parseArn } from '../../../../../domain/aws/arn.js'
 import type { Shown } from '../../../../../projections/queries/history/show.js'
 import { ownerKindOf } from '../../kinds.js'
 import { HealthBadge } from '../../parts/badge.js'
@@ -56,6 +57,12 @@ export const StatusReasons = ({ shown: { troubles, notices = [], obstacles = [] 
   </>
 )
 
+/** Leaves out of an ARN what every target has alike, and an id. The configuration below has all of it. */
+const briefly = (arn: string): string => {
+  const { service, resource } = parseArn(arn)
+  return `${service === 'events' ? '' : `${service} `}${resource.replace(/\/[\da-f-]{36}$/, '')}`
+}
+
 export const Targets = ({ shown: { targets = [], obstacles = [] } }: { shown: Shown }) => {
   const said = new Set(obstacles.map(({ message }) => message))
   const rows = targets.map((target): DeliveryRow => {
@@ -70,7 +77,7 @@ export const Targets = ({ shown: { targets = [], obstacles = [] } }: { shown: Sh
           <a class="entry" href={linkTo('resource', { name: reference, kind: 'rule-target' })}>
             {targetId}
           </a>{' '}
-          <code class="muted">{escapeLines(targetArn)}</code>
+          <code class="muted">{escapeLines(briefly(targetArn))}</code>
         </>
       ),
       notes: [

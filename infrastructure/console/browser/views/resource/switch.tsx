@@ -2,7 +2,6 @@
 import type { ComponentChildren, ComponentType } from 'preact'
 import { useState } from 'preact/hooks'
 import type { Shown } from '../../../../../projections/queries/history/show.js'
-import type { OwnerKind } from '../../kinds.js'
 import { Confirm, type Done } from '../../parts/confirm.js'
 import { Notice } from '../../parts/notices.js'
 import { ask, askAll, switchPipe, switchRule } from '../../server/api.js'
@@ -70,7 +69,7 @@ interface Switching {
   readonly off: Action
 }
 
-const SWITCHES: Readonly<Partial<Record<Shown['kind'] | OwnerKind, Switching>>> = {
+const SWITCHES: Readonly<Partial<Record<Shown['kind'], Switching>>> = {
   subscriber: {
     isOn: ({ Revoked, State }) => (Revoked ? undefined : State !== 'STOPPED'),
     on: { verb: 'Resume', Dialog: Resume },

@@ -4,7 +4,6 @@ import type { RuleTarget } from '../../../../../domain/aggregates/rule/target-re
 import type { Blocks } from '../../../../../domain/aggregates/subscriber/requests.js'
 import type { FilterScope } from '../../../../../domain/pattern/subject.js'
 import type { ResourceKind } from '../../../../../projections/resources/kinds.js'
-import type { OwnerKind } from '../../kinds.js'
 import { Refused } from '../../server/api.js'
 import type { Editor, EditorField } from './draft.js'
 
@@ -164,7 +163,7 @@ const updatePipe: Editor<(typeof FILTERS)[number] | 'Enrichment' | 'enrichmentTe
   },
 }
 
-export const EDITORS: Readonly<Partial<Record<ResourceKind | OwnerKind, Editor>>> = {
+export const EDITORS: Readonly<Partial<Record<ResourceKind, Editor>>> = {
   subscriber: updateSubscriber,
   rule: putRule,
   'rule-target': putTargets,
