@@ -1,7 +1,7 @@
 import * as t from 'io-ts'
 import { domainEvent } from '../event-sourcing/recorded.js'
 
-/** A hash of each member of a declaration, and of each of its tags. */
+/** A hash of each member of a declaration, and of each of its tags. It is empty while that one is being changed. */
 const Fingerprints = t.readonlyArray(t.readonly(t.tuple([t.string, t.string])))
 export type Fingerprints = t.TypeOf<typeof Fingerprints>
 

@@ -33,6 +33,8 @@ export interface Step {
   readonly saltRef?: string
 }
 
+const BATCH_MAX = 256
+
 const NO_REVISION: Revision = { parts: [], tagKeys: [] }
 
 const nameKeyOf = ({ kind, home, name }: Pick<Declaration, 'kind' | 'home' | 'name'>): string =>
@@ -40,12 +42,41 @@ const nameKeyOf = ({ kind, home, name }: Pick<Declaration, 'kind' | 'home' | 'na
 
 export const isChange = ({ action }: Step): boolean => action !== 'unchanged' && action !== 'missing'
 
+const IN_DOUBT = ''
+
+/**
+ * Returns what to record before a resource is changed. Each part that the step touches gets a fingerprint that matches
+ * nothing, so after a crash it is applied again even if the declaration has been changed back.
+ */
+export const inDoubt = (applied: DeclarationApplied, { fingerprints }: Step): DeclarationApplied => {
+  const [before, after] = [new Map(applied.fingerprints), new Map(fingerprints)]
+  const parts = [...new Set([...before.keys(), ...after.keys()])]
+  return {
+    ...applied,
+    fingerprints: parts.map((part) => [part, before.get(part) === after.get(part) ? before.get(part)! : IN_DOUBT]),
+  }
+}
+
+/** Groups the steps into runs that can be taken at once, which lets their appends share a sync. */
+export const inBatches = (steps: readonly Step[]): Step[][] => {
+  const batches: Step[][] = []
+  for (const step of steps) {
+    const last = batches.at(-1)
+    const { kind } = step.declaration
+    const joins = last?.[0]?.declaration.kind === kind && definitionOf(kind).isIndependent && last.length < BATCH_MAX
+    if (joins) last.push(step)
+    else batches.push([step])
+  }
+  return batches
+}
+
 /** Plans one list of declarations, which it must be given in order. */
 export class Planner {
   /** The resources that earlier steps create. */
   readonly #toBeMade = new Set<string>()
   /** The earlier resources of a set-up, each with its real ARN once it has one. */
   readonly #byPendingArn = new Map<string, { readonly declaration: Declaration; arn: string | undefined }>()
+  readonly #requests = new Map<Declaration, Members>()
 
   constructor(
     private readonly existing: Existing,
@@ -68,7 +99,8 @@ export class Planner {
   /** Returns a step's calls. Their ARNs are real only once the earlier steps are done. */
   callsFor(step: Step): Call[] {
     const definition = definitionOf(step.declaration.kind)
-    const { request, found } = this.#lookUp(step.declaration)!
+    const request = E.getOrElse(() => step.declaration.members)(this.#requestOf(step.declaration))
+    const found = this.#found(step.declaration)
     if (!found) return definition.create(request)
     if (step.action === 'replace')
       return [...definition.remove!(this.existing, found.arn), ...definition.create(request)]
@@ -77,20 +109,20 @@ export class Planner {
 
   /** Returns the declared resource, if it exists now. Later steps refer to it by the ARN that this last found. */
   find(declaration: Declaration): { readonly arn: string } | undefined {
-    const found = this.#lookUp(declaration)?.found
+    const found = this.#found(declaration)
     const maker = this.#byPendingArn.get(declaration.pendingArn ?? '')
     if (maker?.declaration === declaration) maker.arn = found?.arn
     return found
   }
 
   #plan(declaration: Declaration, applied: DeclarationApplied | undefined, salt?: Salt): E.Either<Problem[], Step> {
-    const { kind, home, unlisted, isImplied } = declaration
+    const { kind, unlisted, isImplied } = declaration
     const definition = definitionOf(kind)
     const missing: Problem[] = []
-    const checked = decoded(declaration, this.#resolve(declaration, missing))
+    const checked = this.#requestOf(declaration, missing)
     if (E.isLeft(checked)) return E.left([checked.left])
     const request = checked.right
-    const found = definition.find(this.existing, home, request)
+    const found = this.#found(declaration)
 
     const before = applied?.fingerprints ?? []
     const kept = before.filter(([part]) => unlisted !== undefined && part.startsWith(unlisted))
@@ -98,8 +130,8 @@ export class Planner {
     const lapsed = (found && missing.length === 0 && definition.lapsed?.(found, request, this.existing)) || []
     const inForce = isImplied ? (found ? fingerprints : []) : before.filter(([part]) => !lapsed.includes(part))
     const revision = revisionBetween(inForce, fingerprints)
-    // With another salt, the old fingerprints say nothing of what was applied.
-    const wasDeclared = applied !== undefined && applied.saltRef === salt?.saltRef
+    // With another salt, or after an interrupted change, the old fingerprints do not say what was applied.
+    const wasDeclared = !!applied && applied.saltRef === salt?.saltRef && before.every(([, hash]) => hash !== IN_DOUBT)
     const step = { declaration, revision: revision ?? NO_REVISION, wasDeclared, fingerprints, saltRef: salt?.saltRef }
     if (!revision) return E.right({ ...step, action: found ? 'unchanged' : 'missing' })
 
@@ -136,11 +168,16 @@ export class Planner {
     ])(definition.update(change))
   }
 
-  #lookUp(declaration: Declaration) {
-    const request = decoded(declaration, this.#resolve(declaration, []))
-    if (E.isLeft(request)) return undefined
-    const found = definitionOf(declaration.kind).find(this.existing, declaration.home, request.right)
-    return { request: request.right, found }
+  /** Returns the request with the ARNs that exist now, and remembers it for `find`. */
+  #requestOf(declaration: Declaration, missing: Problem[] = []): E.Either<Problem, Members> {
+    const request = decoded(declaration, this.#resolve(declaration, missing))
+    if (E.isRight(request)) this.#requests.set(declaration, request.right)
+    return request
+  }
+
+  #found(declaration: Declaration): { readonly arn: string } | undefined {
+    const request = this.#requests.get(declaration)
+    return request && definitionOf(declaration.kind).find(this.existing, declaration.home, request)
   }
 
   /** Returns the request with ARNs in place of its references, and adds those that name nothing to `missing`. */
@@ -175,7 +212,7 @@ export class Planner {
     const isArn = nameOrArn.startsWith('arn:')
     const { account, region, name } = isArn ? parseResourceArn(nameOrArn) : { ...home, name: nameOrArn }
     // Only the call itself may learn whether another account has the resource.
-    if (account !== home.account || (origin && pendingArnsIn({ nameOrArn }).length > 0)) return nameOrArn
+    if (account !== home.account || (origin && isArn && pendingArnsIn({ nameOrArn }).length > 0)) return nameOrArn
     const where = { account, region }
     const arn =
       definitionOf(kind).find(this.existing, where, { Name: name })?.arn ??

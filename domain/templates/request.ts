@@ -17,7 +17,7 @@ import {
   type Scalar,
 } from './node.js'
 import type { Definition, Findings } from './reading.js'
-import type { Members, Notice, StandIn } from './set-up.js'
+import { withoutSecrets, type Members, type Notice, type StandIn } from './set-up.js'
 import { itemShapeIn, membersIn, SHAPES } from './shapes.js'
 import { outcomeOf, settled, useOf } from './stand-ins.js'
 
@@ -163,6 +163,8 @@ class Conversion {
       this.secretPaths.push(path)
       this.secrets.push(...(value.secrets ?? []), ...(isCredential && !isInDoubt(value) ? [value.text] : []))
     }
+    // Nothing acts on a description or a tag, so the ledger can do without the secret in one.
+    if (value.secrets && /^(Description|Tags)\b/.test(path)) return withoutSecrets(value.text, value.secrets)
     if (value.secrets && !isCredential) {
       const remedy = "Move it to a connection's credentials or parameters, or supply a value that is not the real one."
       this.warnings.push(this.#notice(value, `${path} holds a secret, which the ledger would record.`, remedy))

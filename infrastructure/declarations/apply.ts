@@ -4,9 +4,9 @@ import * as E from 'fp-ts/lib/Either.js'
 import { problemInWords, type Declaration, type Problem, type Subject } from '../../domain/declarations/declaration.js'
 import { refused } from '../../domain/declarations/dry-run.js'
 import type { DeclarationEvent, StackMember } from '../../domain/declarations/events.js'
-import type { Call } from '../../domain/declarations/kinds/definition.js'
+import type { Call, Warning } from '../../domain/declarations/kinds/definition.js'
 import { definitionOf } from '../../domain/declarations/kinds/kinds.js'
-import { isChange, Planner, type Salt, type Step } from '../../domain/declarations/plan.js'
+import { inBatches, inDoubt, isChange, Planner, type Salt, type Step } from '../../domain/declarations/plan.js'
 import type { Caller } from '../../domain/event-sourcing/recorded.js'
 import type { Result } from '../../domain/event-sourcing/refusal.js'
 import { streams, type AccountRegion } from '../../domain/event-sourcing/streams.js'
@@ -30,6 +30,8 @@ export interface Stop {
   readonly before: readonly Subject[]
   readonly after: readonly Subject[]
 }
+
+type InStackOf = (declaration: Declaration, arn: string) => StackMember | undefined
 
 const listed = (subjects: readonly Subject[]): string => {
   const named = subjects.slice(0, LISTED_MAX).map(({ path, name }) => `${path} ('${name}')`)
@@ -81,42 +83,59 @@ export class Application {
 
   /**
    * Takes the steps in order, and returns the refusal that stopped it, if any. What was done is recorded in one append
-   * at the end. After a crash before that, each resource is found to exist, and is given all of its members again.
+   * at the end. After a crash before that, a resource that was created is found to exist, and is given its members again.
    */
-  async take(
-    steps: readonly Step[],
-    inStackOf: (declaration: Declaration, arn: string) => StackMember | undefined = () => undefined,
-  ): Promise<Stop | undefined> {
+  async take(steps: readonly Step[], inStackOf: InStackOf = () => undefined): Promise<Stop | undefined> {
     await this.secrets.put(this.#newSalts)
     this.#newSalts.clear()
-    const done: DeclarationEvent[] = []
-    try {
-      for (const step of steps) {
-        const { declaration, fingerprints, saltRef } = step
-        const { kind, key, home, name, isImplied } = declaration
-        const made = isChange(step) && (await this.call(declaration, home, this.#planner.callsFor(step)))
-        if (made && E.isLeft(made)) {
-          const changes = steps.filter(isChange).map((each) => each.declaration)
-          const at = changes.indexOf(declaration)
-          return {
-            problem: refused(declaration, made.left, ''),
-            before: changes.slice(0, at),
-            after: changes.slice(at + 1),
-          }
-        }
-        if (made && kind === 'buses') await this.#finishTransition(home, name)
+    const changes = steps.filter(isChange)
+    await this.record(
+      changes.flatMap((step) => {
+        const applied = this.context.projections.declarations.byKey(step.declaration.key)
+        return applied ? inDoubt(applied, step) : []
+      }),
+    )
 
-        const earlier = this.context.projections.declarations.byKey(key)?.inStack
-        const inStack = inStackOf(declaration, this.arnOf(declaration) ?? earlier?.arn ?? '')
-        // The path of a file differs from one machine to the next, and is no change.
-        const hasMoved = !sameJson(earlier && { ...earlier, file: '' }, inStack && { ...inStack, file: '' })
-        if (!isImplied && (made || hasMoved))
-          done.push({ type: 'DeclarationApplied', key, fingerprints, saltRef, inStack })
+    const taken = new Set<Step>()
+    const problems: Problem[] = []
+    try {
+      for (const batch of inBatches(steps)) {
+        const takeOne = async (step: Step): Promise<unknown> => {
+          const result = await this.#change(step)
+          return E.isLeft(result) ? problems.push(refused(step.declaration, result.left, '')) : taken.add(step)
+        }
+        await Promise.all(batch.map(takeOne))
+        const [problem] = problems
+        if (!problem) continue
+        const subjects = (isTaken: boolean) =>
+          changes.flatMap((step) => (taken.has(step) === isTaken ? step.declaration : []))
+        return { problem, before: subjects(true), after: subjects(false).filter((each) => each !== problem.subject) }
       }
       return undefined
     } finally {
-      await this.record(done)
+      await this.record(steps.flatMap((step) => (taken.has(step) ? this.#recordOf(step, inStackOf) : [])))
     }
+  }
+
+  async #change(step: Step): Promise<Result<void>> {
+    if (!isChange(step)) return E.right(undefined)
+    const { declaration } = step
+    const result = await this.call(declaration, declaration.home, this.#planner.callsFor(step))
+    // Later steps need the ARN that it has now.
+    this.#planner.find(declaration)
+    if (declaration.kind === 'buses') await this.#finishTransition(declaration.home, declaration.name)
+    return result
+  }
+
+  #recordOf(step: Step, inStackOf: InStackOf): DeclarationEvent[] {
+    const { declaration, fingerprints, saltRef } = step
+    const { key, isImplied } = declaration
+    const earlier = this.context.projections.declarations.byKey(key)?.inStack
+    const inStack = inStackOf(declaration, this.arnOf(declaration) ?? earlier?.arn ?? '')
+    // How a file's path was written is no change.
+    const hasMoved = () => !sameJson(earlier && { ...earlier, file: '' }, inStack && { ...inStack, file: '' })
+    const isNews = !isImplied && (isChange(step) || hasMoved())
+    return isNews ? [{ type: 'DeclarationApplied', key, fingerprints, saltRef, inStack }] : []
   }
 
   /** Makes the calls for one resource, until one is refused. */
@@ -139,11 +158,11 @@ export class Application {
   }
 
   /** Says what is wrong with a resource once its step is done. */
-  warningOf(declaration: Declaration): string | undefined {
+  warningOf(declaration: Declaration): Warning | undefined {
     const found = this.#planner.find(declaration)
     return found
       ? definitionOf(declaration.kind).warningOf?.(found, this.context.projections)
-      : 'A declared resource has been deleted. Change its declaration to make it again.'
+      : { message: 'A declared resource has been deleted.', remedy: 'Change its declaration to make it again.' }
   }
 
   /** What is declared on a bus cannot wait for it, because at start-up nothing is served until all is applied. */

@@ -93,7 +93,7 @@ export const applyConfigured = async (context: Context, service: Service, secret
       if (isChange(step))
         log.info({ path, name }, `${step.action === 'create' ? 'Created' : 'Updated'} a declared resource`)
       const warning = application.warningOf(step.declaration)
-      if (warning) log.warn({ path, name }, warning)
+      if (warning) log.warn({ path, name }, `${warning.message} ${warning.remedy}`)
     }
     if (settings.resources) await withdraw(context, application, home, declarations)
   }

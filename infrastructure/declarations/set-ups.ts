@@ -98,12 +98,13 @@ export const setUpApplication = (context: Context, application: Application, dep
 
   const warningsOf = (declaration: Declaration): Notice[] => {
     const { origin } = declaration
-    const message = application.warningOf(declaration)
-    const [, problem = '', remedy = ''] = /^(.*?\.) (.*)$/.exec(message ?? '') ?? []
+    const found = application.warningOf(declaration)
     const allow = `Add a route for ${origin!.logicalId} to routes, or add it to allowDestinations to call its endpoint.`
     return [
-      ...(message ? [{ ...origin!, message: problem, remedy }] : []),
-      ...(isWithheld(application.arnOf(declaration) ?? '') ? [warning(declaration, 'is sent nothing.', allow)] : []),
+      ...(found ? [{ ...origin!, ...found }] : []),
+      ...(declaration.kind === 'apiDestinations' && isWithheld(application.arnOf(declaration) ?? '')
+        ? [warning(declaration, 'is sent nothing.', allow)]
+        : []),
     ]
   }
 

@@ -10,7 +10,7 @@ export const createDeclarations = (tables: Tables) => {
   const applied = tables.resident<string, DeclarationApplied>('declarations')
   const stacks = tables.resident<string, StackDeclared>('declared-stacks')
   const idsByArn = tables.resident<string, string>('logical-ids-by-arn')
-  const arnsById = tables.resident<string, string>('arns-by-logical-id')
+  const arnsById = tables.resident<string, { arn: string; isCurrent: boolean }>('arns-by-logical-id')
   const fromTemplates = tables.resident<string, true>('from-templates')
 
   /** Lists a stack's rows of the two indexes. A resource is `ID`, and also `STACK:ID`. */
@@ -30,14 +30,14 @@ export const createDeclarations = (tables: Tables) => {
 
   const declare = (stack: StackDeclared): void => {
     const key = textKey(stackKeyOf(stack))
-    for (const { byArn, byId } of rowsOf(stacks.get(key))) {
+    for (const { arn, byArn, byId } of rowsOf(stacks.get(key))) {
       idsByArn.delete(byArn)
-      arnsById.delete(byId)
+      arnsById.set(byId, { arn, isCurrent: false })
     }
     stacks.set(key, stack)
     for (const { id, arn, byArn, byId } of rowsOf(stack)) {
       idsByArn.set(byArn, id)
-      arnsById.set(byId, arn)
+      arnsById.set(byId, { arn, isCurrent: true })
     }
   }
 
@@ -68,9 +68,14 @@ export const createDeclarations = (tables: Tables) => {
     /** Returns what the account's stacks call the resource, which may be of any service. */
     logicalIdsOf: (account: string, arn: string): string[] =>
       valuesOf(idsByArn, startingWith(`${account}/${textKey(stableArn(arn))}/`)),
-    /** Returns what a logical id names, as ARNs without ids. With `account`, it looks only in that account's stacks. */
-    arnsOf: (logicalId: string, account?: string): string[] => [
-      ...new Set(valuesOf(arnsById, startingWith(`${textKey(logicalId)}/${account ? `${account}/` : ''}`))),
-    ],
+    /**
+     * Returns what a logical id names, as ARNs without ids. One that has left its stack names what it used to, so that a
+     * deleted resource can be investigated. With `account`, it looks only in that account's stacks.
+     */
+    arnsOf: (logicalId: string, account?: string): string[] => {
+      const rows = valuesOf(arnsById, startingWith(`${textKey(logicalId)}/${account ? `${account}/` : ''}`))
+      const current = rows.filter(({ isCurrent }) => isCurrent)
+      return [...new Set((current.length > 0 ? current : rows).map(({ arn }) => arn))]
+    },
   })
 }

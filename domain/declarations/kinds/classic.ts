@@ -132,6 +132,7 @@ export const rules: KindDefinition<DeclaredRule, Rule> = {
   nameIn: 'Name',
   busIn: 'EventBusName',
   references: { EventBusName: 'classicBuses', 'Targets.*.Arn': 'target' },
+  isIndependent: true,
   find: (existing, home, { EventBusName, Name }) => existing.rules.byArn(ruleArn(busArnOf(home, EventBusName), Name)),
   dryRun({ Targets: targets = [], ...request }, home, { quotas, nowMs }) {
     const after = (rule: Rule | undefined, command: RuleCommand): Result<Rule> =>
@@ -171,7 +172,8 @@ export const rules: KindDefinition<DeclaredRule, Rule> = {
       .map((id) => TARGET_PART + id),
   warningOf(found, existing) {
     const [id] = deletedTargetsOf(found, existing)
-    return id && `The target '${id}' of a declared rule does not exist here. Create it, or give the rule another.`
+    const message = `The target '${id}' of a declared rule does not exist here.`
+    return id === undefined ? undefined : { message, remedy: 'Declare what it names, or give the rule another.' }
   },
 }
 

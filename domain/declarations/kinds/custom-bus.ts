@@ -123,7 +123,10 @@ export const subscribers: KindDefinition<CreateSubscriberRequest, Subscriber> = 
     existing.subscribers.byId(idIn(SubscriberArn)) ? [['DeleteSubscriber', { SubscriberArn }]] : [],
   warningOf: ({ targetArn }, existing) =>
     isDeletedTarget(targetArn, existing)
-      ? "A declared subscriber's target has been deleted. Declare the subscriber under another name."
+      ? {
+          message: "A declared subscriber's target has been deleted.",
+          remedy: 'Declare the subscriber under another name.',
+        }
       : undefined,
 }
 

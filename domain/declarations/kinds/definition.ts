@@ -15,7 +15,7 @@ import { tagListOf, tagsFrom, type Tags } from '../../aws/tags.js'
 import type { Subscription } from '../../delivery/subscription.js'
 import type { Result } from '../../event-sourcing/refusal.js'
 import type { AccountRegion } from '../../event-sourcing/streams.js'
-import type { Members } from '../../templates/set-up.js'
+import type { Members, Notice } from '../../templates/set-up.js'
 
 interface Named<State> {
   byName(home: AccountRegion, name: string): State | undefined
@@ -55,6 +55,8 @@ export interface DryRunContext {
 /** The id that a dry run gives everything that it creates. */
 export const ID = 'a'.repeat(25)
 
+export type Warning = Pick<Notice, 'message' | 'remedy'>
+
 export type Call = readonly [operation: string, request: Members]
 
 /** The kinds that another declaration can refer to by name. */
@@ -87,6 +89,8 @@ export interface KindDefinition<Request = Members, State extends { readonly arn:
    */
   readonly references?: Readonly<Record<string, Referent | 'target'>>
   readonly holdsSecrets?: true
+  /** No resource of the kind waits for another's ARN, or conflicts with its creation. */
+  readonly isIndependent?: true
   find(existing: Existing, home: AccountRegion, request: Request): State | undefined
   /** Decides the request as a create in an empty account, and returns the subscriptions that it would make. */
   dryRun(request: Request, home: AccountRegion, context: DryRunContext): Result<readonly Subscription[]>
@@ -100,7 +104,7 @@ export interface KindDefinition<Request = Members, State extends { readonly arn:
   /** Lists the parts that must be applied again, though their declaration has not changed. */
   lapsed?(found: State, request: Request, existing: Existing): string[]
   /** Says what is wrong with a resource that is as declared. */
-  warningOf?(found: State, existing: Existing): string | undefined
+  warningOf?(found: State, existing: Existing): Warning | undefined
 }
 
 /** The classic API takes a list of tags, and the others take a map. */

@@ -61,5 +61,8 @@ export const apiDestinations: KindDefinition<CreateApiDestinationRequest, ApiDes
   warningOf: ({ connectionArn }, existing) =>
     existing.connections.byArn(connectionArn)
       ? undefined
-      : "A declared API destination's connection has been deleted. Give it another with UpdateApiDestination.",
+      : {
+          message: "A declared API destination's connection has been deleted.",
+          remedy: 'Give it another with UpdateApiDestination.',
+        },
 }

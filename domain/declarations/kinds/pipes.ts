@@ -74,6 +74,9 @@ export const pipes: KindDefinition<CreatePipeRequest, Pipe> = {
     STAGES.filter((stage) => settings[stage] !== request[stage] && isDeletedTarget(settings[stage] ?? '', existing)),
   warningOf: ({ name, currentState, stateReason = '' }) =>
     currentState.endsWith('_FAILED')
-      ? `A declared pipe is ${currentState}. ${stateReason.replace(/\.?$/, '.')} Then start ${name} with StartPipe.`
+      ? {
+          message: `The pipe '${name}' is ${currentState}: ${stateReason.replace(/\.?$/, '.')}`,
+          remedy: 'Put that right, and call StartPipe.',
+        }
       : undefined,
 }

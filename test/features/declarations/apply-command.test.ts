@@ -59,6 +59,19 @@ test('applying again changes nothing, a changed source updates, and what has lef
   })
   expect((await scene.classic.describeEventBus({ Name: 'orders' })).Policy).toBeUndefined()
   expect(await scene.changes(second)).toEqual({})
+  expect((await scene.ledgerbus('history', 'Refunded')).stdout).toMatch(/template\.json \(Refunded\), deleted rule/)
+})
+
+test('a change that was cut short is undone by applying the old source again', async () => {
+  const scene = await start()
+  await scene.apply()
+  const Targets = [...'abcd'].map((Id) => ({ Id, Arn: 'arn:aws:sqs:us-east-1:000000000000:q' }))
+  await scene.classic.putTargets({ EventBusName: 'orders', Rule: 'shop-Paid', Targets })
+  const oneTooMany = (all) => (all.Paid = rule('settled', toFunction('ship'), toFunction('more')))
+  await expect(scene.apply(oneTooMany)).rejects.toThrow(/\(Paid\).*can have 5 targets.*Applying again carries on/s)
+  expect(await scene.changes()).toEqual({ Paid: 'update' })
+  const { EventPattern } = await scene.classic.describeRule({ EventBusName: 'orders', Name: 'shop-Paid' })
+  expect(EventPattern).toContain('paid')
 })
 
 test('a subscriber or a pipe that no update can change is replaced, and one that has left is deleted', async () => {

@@ -56,7 +56,8 @@ test('the investigations take logical ids, and history names the source', async 
 })
 
 test('a restart records nothing, and no secret is in the ledger or the log', async () => {
-  const bus = await open({ templates: [templates()()] })
+  const described = (all) => (all.Paid.Properties.Description = { 'Fn::Sub': 'Uses ${Secret}' })
+  const bus = await open({ templates: [templates()(described)] })
   const configuration = async () => (await bus.records()).filter(({ stream }) => !/^(server|deliveries)/.test(stream))
   const before = await configuration()
   await bus.restart()
