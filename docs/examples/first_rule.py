@@ -1,13 +1,13 @@
-# Sends an order to a URL through a rule. Start "ledgerbus serve --allow-local-targets", then: python3 first_rule.py URL
+# Sends an order to a URL through a rule, and prints the ids to explain.
+# Start "ledgerbus serve --allow-local-targets", then run: python3 first_rule.py URL [ENDPOINT]
 import json
-import os
 import sys
 
 import boto3
 
 events = boto3.client(
     "events",
-    endpoint_url=os.environ.get("LEDGERBUS_ENDPOINT", "http://127.0.0.1:4710"),
+    endpoint_url=sys.argv[2] if len(sys.argv) > 2 else "http://127.0.0.1:4710",
     region_name="us-east-1",
     aws_access_key_id="me",
     aws_secret_access_key="anything",
