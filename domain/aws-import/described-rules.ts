@@ -32,8 +32,9 @@ const readTargets = (value: Members, { nowMs, previousRuleArn }: ReadContext): R
   E.flatMap(readAs(Listing, value), ({ Targets, Rule = previousRuleArn }) => {
     if (Rule === undefined)
       return E.left("it does not name its rule. Save it after that rule's description, or add the rule's ARN as Rule")
-    // Part of a listing says no more than that the rule has those targets.
-    return E.right([seen(value.NextToken ? 'PutTargets' : 'ListTargetsByRule', Rule, { Targets }, nowMs)])
+    return E.right([
+      seen('ListTargetsByRule', Rule, { Targets, ...(value.NextToken ? { NextToken: true } : {}) }, nowMs),
+    ])
   })
 
 /** Returns `undefined` if the value is none of these outputs. */

@@ -21,7 +21,7 @@ const DEFINITION = ['EventPattern', 'ScheduleExpression', 'State', 'Description'
 export interface KnownRule {
   /** It is `undefined` once the rule is deleted, and until anything is known of it. */
   readonly rule: Rule | undefined
-  /** The members of the rule that no evidence gives, and `Targets.ID` for a target that is known only in part. */
+  /** What no evidence gives: members of the rule, paths such as `Targets[ID].Input`, or all but a `Targets[ID]`'s ARN. */
   readonly unknown: readonly string[]
   /** A trail shows only the targets that were put while it ran, unless it also shows the rule's start. */
   readonly knowsAllTargets: boolean
@@ -55,13 +55,16 @@ const withTargets = (known: KnownRule, rule: Rule, call: CallObserved): Effect =
   const read = given.flatMap((each: { Id?: unknown; Arn?: unknown } | null, index) => {
     const whole = RuleTarget.decode(each)
     const target = E.isRight(whole) ? whole : RuleTarget.decode({ Id: each?.Id, Arn: each?.Arn })
-    const isWhole = E.isRight(whole) && !call.hidden.some((path) => path.startsWith(`Targets.${index}.`))
-    return E.isRight(target) ? [{ target: target.right, isWhole }] : []
+    if (E.isLeft(target)) return []
+    const prefix = `Targets.${index}.`
+    const hidden = call.hidden.flatMap((path) => (path.startsWith(prefix) ? `.${path.slice(prefix.length)}` : []))
+    const unknown = (E.isRight(whole) ? hidden : ['']).map((path) => `Targets[${target.right.Id}]${path}`)
+    return [{ target: target.right, unknown }]
   })
   const put = read.filter(({ target }) => !call.failedTargetIds.includes(target.Id))
   const unknown = [
-    ...known.unknown.filter((member) => !put.some(({ target }) => member === `Targets.${target.Id}`)),
-    ...put.flatMap(({ target, isWhole }) => (isWhole ? [] : `Targets.${target.Id}`)),
+    ...known.unknown.filter((member) => !put.some(({ target }) => member.startsWith(`Targets[${target.Id}]`))),
+    ...put.flatMap((each) => each.unknown),
   ]
   const targets = put.map(({ target }) => putOf(rule, target, () => keyOf(call.key, target.Id)))
   const knowsAllTargets = known.knowsAllTargets && read.length === given.length
@@ -91,6 +94,8 @@ const effectOf = (known: KnownRule, rule: Rule, call: CallObserved): Effect => {
     case 'DeleteRule':
       return { unknown: DEFINITION, knowsAllTargets: true, changes: [{ type: 'RuleDeleted', arn, id }] }
     case 'ListTargetsByRule': {
+      // Part of a listing says no more than that the rule has those targets.
+      if (request?.NextToken) return withTargets(known, rule, call)
       const listed = withTargets({ ...known, knowsAllTargets: true }, rule, call)
       const ids = (request?.Targets as { Id?: unknown }[]).map(({ Id }) => Id)
       return { ...listed, changes: [removing(rule, (each) => !ids.includes(each)), ...listed.changes] }

@@ -41,6 +41,9 @@ interface Created {
   readonly busId?: string
 }
 
+/** Targets that one call added are in order of name. */
+const oldestFirst = (a: ResourceEntry, b: ResourceEntry): number => a.order - b.order || (a.name < b.name ? -1 : 1)
+
 const KIND_BY = { created: kindsBy('created'), observed: kindsBy('observed'), deleted: kindsBy('deleted') }
 
 const is = <Point extends keyof typeof KIND_BY>(point: Point, event: DomainEvent): event is LifecycleEvent<Point> =>
@@ -51,6 +54,7 @@ export const createDirectory = (tables: Tables) => {
   const byId = tables.paged<string, ResourceEntry>('directory')
   const idsByName = tables.paged<string, string>('directory-names')
   const idsByBus = tables.paged<string, string>('directory-subscribers')
+  const idsByOwner = tables.paged<string, string>('directory-targets')
   const otherIdsByBus = tables.paged<string, string>('directory-on-bus')
 
   const enter = (
@@ -76,6 +80,7 @@ export const createDirectory = (tables: Tables) => {
     }
     byId.set(id, entry)
     idsByName.set(`${textKey(entry.name)}/${id}`, id)
+    if (entry.ownerId) idsByOwner.set(`${entry.ownerId}/${id}`, id)
     if (!busId) return
     if (hasCapability({ kind }, 'subscription')) idsByBus.set(`${busId}/${id}`, id)
     else otherIdsByBus.set(`${busId}/${kind}/${id}`, id)
@@ -86,8 +91,7 @@ export const createDirectory = (tables: Tables) => {
     if (known) byId.set(id, { ...known, throughRevision: revision, deletedMs: timeMs })
   }
 
-  const lookUp = (ids: readonly string[]): ResourceEntry[] =>
-    ids.flatMap((id) => byId.get(id) ?? []).sort((a, b) => a.order - b.order)
+  const lookUp = (ids: readonly string[]): ResourceEntry[] => ids.flatMap((id) => byId.get(id) ?? []).sort(oldestFirst)
 
   const named = (name: string) => lookUp(valuesOf(idsByName, startingWith(`${textKey(name)}/`)))
 
@@ -156,8 +160,9 @@ export const createDirectory = (tables: Tables) => {
     subscribersOf: (busId: string) => lookUp(valuesOf(idsByBus, startingWith(`${busId}/`))),
     eventSourcesOf: (busId: string) => onBus(busId, 'event-source'),
     archivesOf: (busId: string) => onBus(busId, 'archive'),
+    targetsOf: (ruleId: string) => lookUp(valuesOf(idsByOwner, startingWith(`${ruleId}/`))),
     rulesOf: (busId: string) => onBus(busId, 'rule'),
-    all: () => valuesOf(byId).sort((a, b) => a.order - b.order),
+    all: () => valuesOf(byId).sort(oldestFirst),
   })
 }
 

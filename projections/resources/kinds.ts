@@ -105,7 +105,7 @@ export const RESOURCE_KINDS = {
     label: 'replay',
     category: 'replay',
     created: 'ReplayRequested',
-    deleted: undefined as never,
+    deleted: undefined,
     operations: /Replay$/,
     capabilities: [],
   },

@@ -3,7 +3,7 @@ import { unverifiedInWords } from '../../../projections/queries/context/callers.
 import { exactDuration } from '../../../projections/queries/context/duration.js'
 import type { Attempt, Explanation, SubscriberOutcome, Step } from '../../../projections/queries/explain/answer.js'
 import type { ExplainRequest } from '../../../projections/queries/explain/explain.js'
-import type { Verdict } from '../../../projections/queries/explain/verdicts.js'
+import { type Verdict, isArchived } from '../../../projections/queries/explain/verdicts.js'
 import type { ShownPayload } from '../../../projections/queries/context/payload.js'
 import { plural } from '../../../projections/queries/context/wording.js'
 import { damageLines, printEach, styled, type Line, type OutputOptions, type Styled } from '../terminal.js'
@@ -35,6 +35,7 @@ const COLOURS: Readonly<Record<Verdict, Styled['style']>> = {
   matched: 'green',
   'filtered-out': 'cyan',
   'not-subscribed': 'dim',
+  'no-evidence': 'dim',
 }
 
 const needsAttention = ({ verdict }: SubscriberOutcome): boolean => ['red', 'yellow'].includes(COLOURS[verdict])
@@ -106,6 +107,14 @@ const timelineLines = (rendering: Rendering, { timeline, reason }: SubscriberOut
     if (step === hidden[0]) return [[styled('dim', `  … ${hiddenInWords(hidden)}`)]]
     if (hidden.includes(step)) return []
     const line = ['  ', styled('dim', step.time), `  ${stepText(step, reason)}`]
+    if (step.type === 'observed')
+      return [
+        line,
+        ...[
+          ['>', step.input],
+          ['<', step.response],
+        ].flatMap(([mark, text]) => (text ? [detail(`${mark} ${payloadText(rendering, { text })}`)] : [])),
+      ]
     return step.type === 'attempt' ? [line, ...attemptLines(rendering, step, kept[kept.indexOf(step) - 1])] : [line]
   })
 }
@@ -126,8 +135,7 @@ const inFull = (rendering: Rendering, outcome: SubscriberOutcome): Line[] => [
   ...(outcome.miss?.filters ?? []).map(({ scope, pattern }): Line => [
     styled('dim', `  ${outcome.kind === 'subscriber' ? `${scope} pattern` : 'Pattern'}: ${pattern}`),
   ]),
-  '',
-  ...timelineLines(rendering, outcome),
+  ...(isArchived(outcome) && !rendering.all ? [] : ['', ...timelineLines(rendering, outcome)]),
 ]
 
 const subscriberLines = (rendering: Rendering): Line[] => {
@@ -149,7 +157,16 @@ const subscriberLines = (rendering: Rendering): Line[] => {
 const eventLines = (rendering: Rendering): Line[] => {
   const { data, metadata, systemMetadata } = rendering.answer.event
   if (isRule(rendering))
-    return ['', [styled('bold', 'The event, as patterns see it')], `  ${payloadText(rendering, data)}`]
+    return [
+      '',
+      [
+        styled(
+          'bold',
+          rendering.answer.event.lacksDetail ? 'What is known of the event' : 'The event, as patterns see it',
+        ),
+      ],
+      `  ${payloadText(rendering, data)}`,
+    ]
   return [
     '',
     [styled('bold', 'The event, as filters see it')],
@@ -163,7 +180,7 @@ const forwardOf = ({ timeline }: SubscriberOutcome) => timeline.findLast((step) 
 
 /** Suggests next commands: for the event's other buses, and for the subscriber that most needs attention. */
 const nextCommands = ({ answer: { event, subscribers }, all }: Rendering): string[][] => {
-  const [outcome] = subscribers
+  const outcome = subscribers.find((each) => !isArchived(each))
   const hops = [
     event.forwarded,
     ...subscribers.flatMap((outcome) => forwardOf(outcome) ?? []).slice(0, PER_VERDICT_MAX),
@@ -179,7 +196,7 @@ const nextCommands = ({ answer: { event, subscribers }, all }: Rendering): strin
     ...(verdict === 'filtered-out' && !deletedAt
       ? [['what-if', reference, outcome.kind === 'rule' ? 'PUT-RULE.json' : 'UPDATE.json']]
       : []),
-    ...(verdict === 'delivered' || imported ? [] : [['history', reference]]),
+    ...(verdict === 'delivered' || (imported && outcome.kind === 'subscriber') ? [] : [['history', reference]]),
     ...(!all && subscribers.length > IN_FULL_MAX ? [['explain', event.id, '--subscriber', 'NAME']] : []),
   ]
 }

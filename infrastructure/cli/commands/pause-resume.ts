@@ -2,7 +2,7 @@ import { expiryInWords } from '../../../projections/queries/forecast/wording.js'
 import { inspectServer } from '../../client/server-inspector.js'
 import { OperatorError } from '../../support/operator-error.js'
 import { createCaller, type ClientOptions } from '../client.js'
-import { find } from '../find-resource.js'
+import { lookUp, noSuch } from '../find-resource.js'
 import type { OutputOptions } from '../terminal.js'
 import { forecastOf, NO_WARNINGS, reportWithWarnings } from '../warnings.js'
 
@@ -10,8 +10,18 @@ export interface ResumeOptions extends ClientOptions, OutputOptions {
   readonly latest?: boolean
 }
 
+/** Disabling a rule is not a pause, and doing it in place of one would lose events. */
+const findSubscriber = async (given: string, options: ClientOptions) => {
+  const subscriber = await lookUp('subscriber', given, options)
+  if (subscriber) return subscriber
+  if (!(await lookUp(['rule', 'rule-target'], given, options))) throw noSuch('subscriber', given, options)
+  throw new OperatorError(
+    'A rule cannot be paused or resumed. DisableRule and EnableRule stop and start it, but it never gets the events that come in between.',
+  )
+}
+
 const setState = async (given: string, State: 'RUNNING' | 'STOPPED', options: ResumeOptions) => {
-  const { arn, region, state } = await find('subscriber', given, options)
+  const { arn, region, state } = await findSubscriber(given, options)
   // The API refuses a position for a subscriber that is running, and the command must be safe to repeat.
   const ResumePosition = options.latest && state !== State ? 'LATEST' : undefined
   const call = createCaller(options.endpoint, region)

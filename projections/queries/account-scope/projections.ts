@@ -107,6 +107,7 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
       byId: (id) => visibleEntry(directory.byId(id))[0],
       named: (name) => directory.named(name).flatMap(visibleEntry),
       byArn: (arn) => visibleEntry(directory.byArn(arn))[0],
+      targetsOf: ofOwn(directory.targetsOf, []),
       rulesOf: (busId) => directory.rulesOf(busId).filter(isOwn),
       subscribersOf: (busId) => directory.subscribersOf(busId).filter(isOwn),
       all: () => directory.all().flatMap(visibleEntry),
@@ -125,10 +126,14 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
       all: () => unscoped.eventSources.all().filter(isOwn),
     }),
     classicBuses: ownByArn(unscoped.classicBuses),
-    rules: ownByArn(unscoped.rules),
+    rules: { ...ownByArn(unscoped.rules), onBus: ofOwnArn(unscoped.rules.onBus, []) },
     subscriptions: only(unscoped.subscriptions, {
       byId: ofOwn(unscoped.subscriptions.byId, undefined),
       all: () => unscoped.subscriptions.all().filter(isOwn),
+    }),
+    pipes: only(unscoped.pipes, {
+      byId: ofOwn(unscoped.pipes.byId, undefined),
+      all: () => unscoped.pipes.all().filter(isOwn),
     }),
     archives: ownByArn(unscoped.archives),
     replays: ownByArn(unscoped.replays),

@@ -194,18 +194,9 @@ export const resolveSubscriber = (projections: Projections, given: string, busId
     where: (resource) => busId === undefined || busIdOf(resource) === busId,
   })
 
-/** Targets that one call added are in order of name. */
-export const oldestFirst = (a: ResourceEntry, b: ResourceEntry): number =>
-  a.order - b.order || (a.name < b.name ? -1 : 1)
-
 /** Lists the subscriptions that a resource stands for: itself, or every target that it has had, oldest first. */
 export const subscriptionsOf = ({ directory }: Projections, resource: ResourceEntry): ResourceEntry[] =>
-  hasCapability(resource, 'targets')
-    ? directory
-        .subscribersOf(busIdOf(resource))
-        .filter(({ ownerId }) => ownerId === resource.id)
-        .sort(oldestFirst)
-    : [resource]
+  hasCapability(resource, 'targets') ? directory.targetsOf(resource.id) : [resource]
 
 /** Like `resolveSubscriber`, where only one subscription will do. A rule stands for its target if it has just one. */
 export const resolveSubscription = (projections: Projections, given: string): Result<ResourceEntry> =>

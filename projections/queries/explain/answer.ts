@@ -16,6 +16,7 @@ import type { ShownPayload } from '../context/payload.js'
 import type { NotSubscribedReason } from './why-not-matched.js'
 import type { Verdict } from './verdicts.js'
 import type { SubscriptionIdentity } from '../readers/subscriptions.js'
+import type { SeenStep } from '../on-aws/steps.js'
 
 export type Cause =
   | 'under-detail'
@@ -157,11 +158,17 @@ export type TimelineEntry = { readonly text: string; readonly caller?: Caller } 
       'queueArn' | 'number' | 'outcome' | 'code' | 'message'
     >)
   | { readonly type: 'changed'; readonly arn: string; readonly changes: readonly FieldChange[] }
+  | ({ readonly type: 'observed' } & Pick<SeenStep, 'evidence' | 'name' | 'invocationId' | 'input' | 'response'>)
   | ({ readonly type: 'attempt' } & Attempt)
   | ({ readonly type: 'ended' } & UndeliveredEnd)
 )
 
 export type Step = { readonly time: string } & TimelineEntry
+
+export interface Judgement {
+  readonly verdict: Verdict
+  readonly reason: string
+}
 
 /** What became of the event for one subscriber, one target of a rule, or a rule that has never had a target. */
 export interface SubscriberOutcome extends SubscriptionIdentity {
@@ -172,10 +179,17 @@ export interface SubscriberOutcome extends SubscriptionIdentity {
   readonly reference: string
   /** It is empty for a rule that has never had a target. */
   readonly targetArn: string
+  /** The archive that it feeds, if it is an archive's managed rule. */
+  readonly archive?: string
   readonly deletedAt?: string
   readonly imported?: true
   readonly verdict: Verdict
   readonly reason: string
+  /** For a rule on AWS: what a record of AWS's says, and what our matcher makes of the rule as it is known to have been. */
+  readonly observed?: Judgement
+  readonly computed?: Judgement
+  /** Set if one of those two says that the rule matched, and the other that it did not. */
+  readonly disagrees?: true
   /** The filter version that the event was matched against, if it was. */
   readonly filterVersion?: number
   readonly absence?: NotSubscribedReason | 'another-bus' | 'no-targets'
@@ -212,6 +226,8 @@ export interface ExplainedEvent {
   /** Set when a replay published it. `eventId` is the id with which it was archived. */
   readonly replayed?: { readonly replay: string; readonly eventId: string }
   readonly data: ShownPayload
+  /** Set if no evidence from AWS gives the event's detail. `data` then has only what is known. */
+  readonly lacksDetail?: true
   /** An event from PutEvents has no metadata. */
   readonly metadata?: Readonly<Record<string, string>>
   readonly systemMetadata: Readonly<Record<string, string>>

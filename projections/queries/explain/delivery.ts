@@ -6,7 +6,7 @@ import { sentencesNotIn, by, plural, sentences } from '../context/wording.js'
 import type { Attempt } from './answer.js'
 import { attemptOf, outcomeOf, type Opening, settingsOf } from './attempts.js'
 import type { EventContext, DeliveryRecord } from './event-context.js'
-import { versionAt, type SubscriptionContext } from './subscription-context.js'
+import { versionAt, type SubscriptionContext, archiveFedBy } from './subscription-context.js'
 import { interruptionsOf } from './interruptions.js'
 import { deadLetterSteps } from './dead-letters.js'
 import { targetChanges } from './target-changes.js'
@@ -133,6 +133,8 @@ export const deliveryFinding = async (
       outcome = attempt.code
         ? `Attempt ${made.number} failed: ${outcomeOf(attempt)}`
         : `Delivered at ${iso(made.startedMs + made.durationMs)}, on attempt ${made.number}${opening.isRedrive ? ' of a redrive' : ''}: ${outcomeOf(attempt)}`
+      const archive = !attempt.code && archiveFedBy(subscriptionContext)
+      if (archive) outcome = `Archived in ${archive} at ${iso(made.startedMs + made.durationMs)}.`
       steps.push([{ timeMs: made.startedMs, position }, attempt])
     } else if (event.type === 'DeliveriesEnded') {
       const { end, code, exhausted, queueArn } = event

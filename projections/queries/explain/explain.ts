@@ -11,26 +11,32 @@ import { isKnownFor } from '../readers/copies.js'
 import { withHashChecks, damageMember } from '../readers/damage.js'
 import type { QueryContext, Query } from '../context/query.js'
 import type { Located } from '../readers/locate.js'
-import { busIdOf, referenceTo, resolveSubscriber, ownerOf, didYouMean, oldestFirst } from '../context/resolve-name.js'
+import { busIdOf, referenceTo, resolveSubscriber, ownerOf, didYouMean } from '../context/resolve-name.js'
 import { resourceName } from '../context/request-fields.js'
 import { isoIfAny } from '../context/time.js'
 import { plural, sentences } from '../context/wording.js'
 import type { Explanation, SubscriberOutcome } from './answer.js'
 import { readEventContext, type EventContext } from './event-context.js'
 import { deliveryFinding } from './delivery.js'
-import { subscriptionContextOf, withCopiedRevisions, type SubscriptionContext } from './subscription-context.js'
+import {
+  subscriptionContextOf,
+  withCopiedRevisions,
+  type SubscriptionContext,
+  archiveFedBy,
+} from './subscription-context.js'
 import { subscribedOrLast, namesakesOnBus, subscriptionsOrRule } from './namesakes.js'
 import { noDeliveryFinding, notAddressedInWords } from './no-delivery.js'
 import { explainedEvent, notesOn } from './explained-event.js'
 import { inOrder, publishStep, type Finding } from './timeline.js'
 import { keptNotes } from './undelivered.js'
-import { VERDICTS, type Verdict } from './verdicts.js'
+import { VERDICTS, type Verdict, isArchived } from './verdicts.js'
 import { findEvent } from './find.js'
 import { noTargetsFinding } from './no-targets.js'
 import { whyNotAddressed } from './why-not-matched.js'
 import { identityOf } from '../readers/subscriptions.js'
 import { hasCapability } from '../../resources/kinds.js'
 import { parseArn } from '../../../domain/aws/arn.js'
+import { explainOnAws } from '../on-aws/explain.js'
 
 export const ExplainRequest = structure(
   /** An event id or a sequence number. */
@@ -40,12 +46,15 @@ export const ExplainRequest = structure(
 export type ExplainRequest = t.TypeOf<typeof ExplainRequest>
 
 /** Lists a bus's subscriptions and its rules that have none, but no rule that the event was not addressed to. */
-const subscribersOn = ({ projections: { directory } }: QueryContext, { bus, busEvent }: Located): ResourceEntry[] => {
-  const subscriptions = directory.subscribersOf(bus.id).sort(oldestFirst)
+const subscribersOn = ({ projections }: QueryContext, { bus, busEvent }: Located): ResourceEntry[] => {
+  const { directory } = projections
+  const subscriptions = directory.subscribersOf(bus.id)
   const owners = new Set(subscriptions.map(({ ownerId }) => ownerId))
   const all = [...subscriptions, ...directory.rulesOf(bus.id).filter(({ id }) => !owners.has(id))]
-  // The rules that a replay left out are listed, since people expect a replay to reach them.
-  return all.filter(({ arn }) => [undefined, 'not-in-replay'].includes(whyNotAddressed(arn, busEvent)))
+  // The rules that a replay left out are listed, since people expect a replay to reach them. No archive takes one.
+  return all
+    .filter(({ arn }) => [undefined, 'not-in-replay'].includes(whyNotAddressed(arn, busEvent)))
+    .filter(({ id }) => !(busEvent.entry.replayed && projections.subscriptions.byId(id)?.feedsArchive))
 }
 
 const subscribersMeant = (context: QueryContext, located: Located, given?: string): Result<ResourceEntry[]> => {
@@ -93,6 +102,7 @@ const subscriberOutcomeOf = async (eventContext: EventContext, resource: Resourc
     arn,
     reference: referenceTo(context.projections, resource),
     targetArn: subscriptionContext?.latest.subscription.targetArn ?? '',
+    archive: subscriptionContext && archiveFedBy(subscriptionContext),
     deletedAt: isoIfAny(deletedMs),
     imported,
     timeline: inOrder([publishStep(eventContext), ...steps]),
@@ -117,6 +127,7 @@ const OUTCOMES: Readonly<Record<Verdict, string>> = {
   matched: 'matches the described filters of',
   'filtered-out': 'was filtered out by',
   'not-subscribed': 'was never offered to',
+  'no-evidence': 'left no evidence for',
 }
 
 const NAMED_MAX = 3
@@ -160,12 +171,16 @@ const summaryOf = (
   const { missingBus } = busEvent.entry
   if (missingBus !== undefined) return missingBusSummary(context, { bus, busEvent }, missingBus)
   const all = groups.flatMap(([, alike]) => alike)
-  const clauses = groups.map(([verdict, outcomes]) => {
+  const clauses = groups.flatMap(([verdict, alike]) => {
+    const outcomes = alike.filter((outcome) => !isArchived(outcome))
+    if (outcomes.length === 0) return []
     const whom = namesOf(outcomes, all)
     // What AWS did with it was not seen, and the filters may have been others then.
     const isDescribed = bus.imported && verdict === 'filtered-out'
     return `${isDescribed ? 'does not match the described filters of' : OUTCOMES[verdict]} ${whom}`
   })
+  const archives = all.filter(isArchived).map(({ archive }) => archive)
+  if (archives.length > 0) clauses.push(`was archived in ${archives.join(', ')}`)
   const none = `reached ${bus.name}, ${bus.imported ? 'none of whose subscribers has been imported' : `where you have never had a ${bus.kind === 'classic-bus' ? 'rule' : 'subscriber'}`}`
   return `Event ${busEvent.entry.id} ${clauses.length > 0 ? clauses.join('; ') : none}.`
 }
@@ -173,6 +188,8 @@ const summaryOf = (
 export const explain: Query<ExplainRequest, Explanation> = {
   request: ExplainRequest,
   async ask(unchecked, request) {
+    const onAws = await explainOnAws(unchecked, request)
+    if (onAws) return onAws
     const found = await findEvent(unchecked, request)
     if (E.isLeft(found)) return found
     const { context, found: damageFound } = withHashChecks(unchecked)

@@ -8,14 +8,17 @@ import { iso } from '../context/time.js'
 import { plural } from '../context/wording.js'
 import type { Duplicates, ExplainedEvent } from './answer.js'
 import type { EventContext } from './event-context.js'
+import type { QueryContext } from '../context/query.js'
 
 /** A publisher with a constant deduplication id makes as many duplicates as it can send in five minutes. */
 const DUPLICATE_RECORDS_MAX = 100
 
+export const replayNameOf = ({ projections }: QueryContext, { replayId }: { readonly replayId: string }): string =>
+  projections.directory.byId(replayId)!.name
+
 export const explainedEvent = async ({ context, bus, busEvent, published }: EventContext): Promise<ExplainedEvent> => {
   const { entry, sequence } = busEvent
   const { replayed } = entry
-  const replay = replayed && context.projections.directory.byId(replayed.replayId)
   const revisions = context.projections.recordIndex.duplicatesOf(bus.id, sequence)
   const duplicates: Duplicates[] = []
   for (const revision of revisions.slice(0, DUPLICATE_RECORDS_MAX)) {
@@ -37,7 +40,7 @@ export const explainedEvent = async ({ context, bus, busEvent, published }: Even
     caller: published.caller,
     missingBus: entry.missingBus,
     forwarded: entry.forwarded,
-    replayed: replayed && replay && { replay: replay.name, eventId: replayed.eventId },
+    replayed: replayed && { replay: replayNameOf(context, replayed), eventId: replayed.eventId },
     data: shown(busEvent.payload),
     metadata: subjectOf(busEvent, 'LIVE').metadata(),
     systemMetadata: entry.seen?.systemMetadata ?? systemMetadataOf(busEvent, 'LIVE'),
@@ -46,8 +49,10 @@ export const explainedEvent = async ({ context, bus, busEvent, published }: Even
   }
 }
 
-export const notesOn = ({ imported, forwarded, duplicates, moreDuplicates }: ExplainedEvent): string[] => {
+export const notesOn = ({ imported, forwarded, replayed, duplicates, moreDuplicates }: ExplainedEvent): string[] => {
   const notes = imported ? ['It was captured on AWS, so only what the described filters make of it is known.'] : []
+  if (replayed)
+    notes.push(`The replay ${replayed.replay} took it from an archive, where it is event ${replayed.eventId}.`)
   if (forwarded) {
     const buses = forwarded.busArns.map((arn) => parseResourceArn(arn).name)
     const before = buses.length > 1 ? ` Before that it crossed ${buses.slice(0, -1).join(', ')}.` : ''

@@ -4,6 +4,7 @@ import type { Applied } from '../../delivery/record-index.js'
 import type { QueryContext } from '../context/query.js'
 import { versionsUntil } from '../readers/versions.js'
 import { subscriptionVersions, type SubscriptionVersion } from '../readers/subscriptions.js'
+import { parseResourceArn } from '../../../domain/aws/arn.js'
 
 /** A revision that delivery applied. One from before the last truncation has no record left, and so no time. */
 type InForce = Pick<Applied, 'revision' | 'state' | 'fromSequence' | 'recordRevision'> & { timeMs?: number }
@@ -72,3 +73,6 @@ export const isOutdated = (
 /** A revision from before the subscription began gives its first version. */
 export const versionAt = ({ versions }: SubscriptionContext, revision: number): SubscriptionVersion =>
   versions.findLast(({ last }) => last.revision <= revision) ?? versions[0]!
+
+export const archiveFedBy = ({ latest: { subscription } }: SubscriptionContext): string | undefined =>
+  subscription.feedsArchive && parseResourceArn(subscription.targetArn).name

@@ -1,8 +1,5 @@
 // Orders a timeline, and makes the steps that are not the delivery's own: the publish, and changes of configuration.
 import { parseResourceArn } from '../../../domain/aws/arn.js'
-import type { DomainEvent } from '../../../domain/catalogue.js'
-import type { BusEvent } from '../../../domain/publishing/bus-event.js'
-import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { changeInWords, changesBetween } from '../history/changes.js'
 import { iso } from '../context/time.js'
 import { by, sentences, phraseFor, type Phrases } from '../context/wording.js'
@@ -11,6 +8,7 @@ import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
 import type { SubscriptionVersion } from '../readers/subscriptions.js'
 import { termsOf } from '../context/terms.js'
+import { replayNameOf } from './explained-event.js'
 
 /** A point in a timeline. The position orders what happened within one millisecond. */
 export interface Moment {
@@ -42,8 +40,9 @@ export const inOrder = (entries: readonly TimedEntry[]): Step[] =>
 export const isBetween = (moment: Moment, start: Moment, end?: Moment): boolean =>
   isAfter(moment, start) && (!end || isAfter(end, moment))
 
-const arrivalOf = ({ entry }: BusEvent, busName: string, published: RecordedEvent<DomainEvent>): string => {
+const arrivalOf = ({ context, bus: { name: busName }, busEvent: { entry }, published }: EventContext): string => {
   const { forwarded, scheduled, ruleArns: [ruleArn = ''] = [], missingBus } = entry
+  if (entry.replayed) return `Put on ${busName} by the replay ${replayNameOf(context, entry.replayed)}.`
   if (scheduled) return `The schedule of ${parseResourceArn(ruleArn).name} fired.`
   if (missingBus !== undefined) return `Sent${by(published)} to ${missingBus}, which did not exist.`
   if (!forwarded) return `Published to ${busName}${by(published)}.`
@@ -51,12 +50,15 @@ const arrivalOf = ({ entry }: BusEvent, busName: string, published: RecordedEven
   return `Forwarded to ${busName} by ${kind} ${name}.`
 }
 
-export const publishStep = ({ bus, busEvent, published }: EventContext): TimedEntry => [
-  { timeMs: busEvent.ingestedMs, position: published.position },
-  bus.imported
-    ? { type: 'published', text: `Published to ${bus.name} on AWS.` }
-    : { type: 'published', text: arrivalOf(busEvent, bus.name, published), caller: published.caller },
-]
+export const publishStep = (eventContext: EventContext): TimedEntry => {
+  const { bus, busEvent, published } = eventContext
+  return [
+    { timeMs: busEvent.ingestedMs, position: published.position },
+    bus.imported
+      ? { type: 'published', text: `Published to ${bus.name} on AWS.` }
+      : { type: 'published', text: arrivalOf(eventContext), caller: published.caller },
+  ]
+}
 
 const ACTIONS: Phrases = {
   SubscriberCreated: 'Created',

@@ -13,6 +13,7 @@ import { readOne } from '../../ledger/read-stream.js'
 import { subscriptionContextOf, isOutdated } from './subscription-context.js'
 import { readPositionOf, nonDeliveryReasonOf } from './why-not-matched.js'
 import { hasCapability } from '../../resources/kinds.js'
+import type { SubscriberOutcome } from './answer.js'
 
 /** What can become of a bus event for one subscriber. The verdicts that most need attention come first. */
 export const VERDICTS = [
@@ -28,6 +29,7 @@ export const VERDICTS = [
   'matched',
   'filtered-out',
   'not-subscribed',
+  'no-evidence',
 ] as const
 
 export type Verdict = (typeof VERDICTS)[number]
@@ -38,6 +40,10 @@ export const verdictAfter = (event: DeliveryEvent): Verdict => {
   if (event.type === 'DeliveryAttemptsSucceeded') return 'delivered'
   return event.type === 'DeliveryAttemptsFailed' ? 'retrying' : 'waiting'
 }
+
+/** An archive is fed by a rule, and a delivery by that rule means that the event was archived. */
+export const isArchived = ({ verdict, archive }: SubscriberOutcome): boolean =>
+  verdict === 'delivered' && archive !== undefined
 
 export const isOpen = (verdict: Verdict): boolean => verdict === 'waiting' || verdict === 'retrying'
 

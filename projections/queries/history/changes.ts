@@ -9,6 +9,8 @@ export interface FieldChange {
   readonly to?: unknown
   /** The request replaced this field's block, rule or target without mentioning the field. */
   readonly silentReset?: true
+  /** The side that no evidence from AWS gives. The field may not have changed at all. */
+  readonly unknown?: 'from' | 'to' | 'both'
 }
 
 /** Sending one of these blocks empty is the API's way to ask for its removal. */
@@ -53,6 +55,17 @@ const resets = (event: DomainEvent, path: string, before: Fields, after: Fields)
   return 'supplied' in event && isSilentReset(path, before, after, event.supplied)
 }
 
+const remarkOn = (
+  path: string,
+  before: Fields,
+  after: Fields,
+  events: readonly DomainEvent[],
+): Partial<FieldChange> => {
+  if (before.isUnknown?.(path)) return { unknown: 'from' }
+  if (after.isUnknown?.(path, before.has(path))) return { unknown: 'to' }
+  return events.some((event) => resets(event, path, before, after)) ? { silentReset: true } : {}
+}
+
 /** Lists the fields that differ. If one call made the difference, `events` are its domain events. */
 export const changesBetween = (before: Fields, after: Fields, events: readonly DomainEvent[] = []): FieldChange[] =>
   [...new Set([...after.keys(), ...before.keys()])]
@@ -61,7 +74,7 @@ export const changesBetween = (before: Fields, after: Fields, events: readonly D
       path,
       ...(before.has(path) && { from: before.get(path)?.value }),
       ...(after.has(path) && { to: after.get(path)?.value }),
-      ...(events.some((event) => resets(event, path, before, after)) && { silentReset: true }),
+      ...remarkOn(path, before, after, events),
     }))
 
 /** Text is left unquoted, so that a pattern reads as it was written. */
@@ -70,7 +83,10 @@ export const valueInWords = (value: unknown): string => {
   return typeof value === 'string' && value !== '' ? value : JSON.stringify(value)
 }
 
-export const changeInWords = ({ path, from, to, silentReset }: FieldChange): string => {
+export const changeInWords = ({ path, from, to, silentReset, unknown }: FieldChange): string => {
+  if (unknown === 'both') return `${path} was sent, and CloudTrail hid it`
+  if (unknown)
+    return `${path} ${unknown === 'to' ? `${valueInWords(from)} → (unknown)` : `(unknown) → ${valueInWords(to)}`}`
   // Only a secret can change and still look the same.
   const change = sameJson(from, to) ? 'was given anew' : `${valueInWords(from)} → ${valueInWords(to)}`
   return `${path} ${change}${silentReset ? ', not mentioned in the request' : ''}`

@@ -18,7 +18,7 @@ import { historyExpiryInWords } from '../forecast/wording.js'
 import { missingSecrets } from '../readers/missing-secrets.js'
 import { isDeletedBy, subscriptionsOf, referenceTo, existsAt } from '../context/resolve-name.js'
 import { queuesAt } from '../readers/target-queues.js'
-import { statusesIn, HEALTHS } from '../overview/status.js'
+import { statusesIn, HEALTHS, healthWithoutTargets } from '../overview/status.js'
 import { iso } from '../context/time.js'
 import { keptUndeliveredOf, undeliveredOf } from '../undelivered/summary.js'
 import { plural, eventsInWords } from '../context/wording.js'
@@ -64,6 +64,7 @@ import { isActive, type Replay } from '../../../domain/aggregates/replay/state.j
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import type { Pipe } from '../../../domain/aggregates/pipe/state.js'
 import { describePipe } from '../../resources/pipes.js'
+import { knownFields, ruleVersionsOnAws, showRuleOnAws } from '../on-aws/calls.js'
 
 /** The part of `show`'s answer that depends on the kind of resource. */
 interface ResourceDescription extends Partial<Omit<Shown, keyof Subject | 'summary' | 'resource'>> {
@@ -161,11 +162,14 @@ const showRule: Describer<Rule> = async (context, resource, rule, atMs, versions
       obstacles,
     })
   }
+  const isIdleNow = targets.length === 0 && atMs === context.nowMs && !isDeletedBy(resource, atMs)
   return {
     described: { ...describeRule(rule), Targets: rule.targets.map(({ target }) => target) },
     condition: `${rule.state}, with ${rule.targets.length > 0 ? plural(rule.targets.length, 'target') : 'no targets'}`,
     tags: rule.tags,
-    health: HEALTHS.find((health) => targets.some((each) => each.health === health)),
+    health: isIdleNow
+      ? healthWithoutTargets(rule)
+      : HEALTHS.find((health) => targets.some((each) => each.health === health)),
     targets,
     obstacles: await ruleObstacles(context, versions, atMs),
   }
@@ -324,5 +328,9 @@ const VIEWS: Readonly<Record<ResourceKind, View>> = {
 
 const IMPORTED_BUS = view(importedBusVersions, fieldsOf, showImportedBus)
 
-export const viewOf = (resource: ResourceEntry): View =>
-  resource.imported && hasCapability(resource, 'events') ? IMPORTED_BUS : VIEWS[resource.kind]
+const IMPORTED_RULE = view(ruleVersionsOnAws, knownFields, showRuleOnAws)
+
+export const viewOf = (resource: ResourceEntry): View => {
+  if (resource.imported && resource.kind === 'rule') return IMPORTED_RULE
+  return resource.imported && hasCapability(resource, 'events') ? IMPORTED_BUS : VIEWS[resource.kind]
+}

@@ -114,8 +114,11 @@ export const diff: Query<DiffRequest, Diff> = {
         `The ${titleOf(resource)} existed neither at ${iso(fromMs)} nor at ${iso(toMs)}. Its history says when it did.`,
       )
 
-    // Two Describes do not show which call changed what.
-    const blamed = after && !resource.imported ? await blame(context, after.resource, fromMs, toMs) : undefined
+    // Two Describes of a subscriber do not show which call changed what.
+    const blamed =
+      after && (!resource.imported || resource.kind === 'rule')
+        ? await blame(context, after.resource, fromMs, toMs)
+        : undefined
     const changes = changesBetween(before?.fields ?? new Map(), after?.fields ?? new Map()).map((change) => ({
       ...change,
       ...blamed?.get(change.path),

@@ -44,6 +44,14 @@ export interface HistoryEntry extends Subject, MaybeDamaged {
   readonly redriven?: number
   readonly dismissed?: number
   readonly refusal?: Omit<CallRefused, 'type' | 'resource'>
+  /** Set for a call that was seen on AWS. `time` is then AWS's, and `by` is the caller's ARN. */
+  readonly onAws?: {
+    /** The service that called for them, such as CloudFormation. */
+    readonly invokedBy?: string
+    readonly userAgent?: string
+    readonly requestId?: string
+    readonly isOrderAssumed?: true
+  }
   /** The position of the call's last record, as `log` shows it. */
   readonly position: string
 }

@@ -23,7 +23,10 @@ interface Field {
 }
 
 /** Fields by path, such as `RetryPolicy.MaxRetryAttempts` or `FilterConfiguration.Filters[DATA].Pattern`. */
-export type Fields = ReadonlyMap<string, Field>
+export interface Fields extends ReadonlyMap<string, Field> {
+  /** For a resource on AWS, whether a field that is missing here may have a value that no evidence gives. */
+  isUnknown?(path: string, wasKnown?: boolean): boolean
+}
 
 type Entry = readonly [path: string, field: Field]
 

@@ -18,6 +18,7 @@ import { findNamed } from './named.js'
 import { refusalFilterOf, refusalFilterOfUncreated, refusalsIn, type RefusalFilter } from './refusals.js'
 import { viewOf } from './describe.js'
 import type { ResourceVersion } from '../readers/versions.js'
+import { callsOnAws, callsOnUndescribed } from '../on-aws/calls.js'
 
 export const HistoryRequest = structure(
   {},
@@ -106,6 +107,8 @@ interface Scope {
   readonly filter?: RefusalFilter
 }
 
+const NOTHING_LOCAL: Scope = { namesakes: [], filter: { resources: [], includes: () => false } }
+
 const scopeOf = async (context: QueryContext, { resource, kind }: HistoryRequest): Promise<Result<Scope>> => {
   const { projections } = context
   // A rule's history includes its targets'.
@@ -135,16 +138,19 @@ export const history: Search<HistoryRequest, HistoryEntry> = {
     if (E.isLeft(asked)) return asked
     const period = { sinceMs: asked.right.sinceMs ?? 0, untilMs: asked.right.untilMs ?? Infinity }
     const scope = await scopeOf(context, { resource, kind })
-    if (E.isLeft(scope)) return scope
-    const { namesakes, filter } = scope.right
+    const undescribed = await callsOnUndescribed(context, resource)
+    if (E.isLeft(scope) && (scope.left.code !== 'ResourceNotFound' || undescribed.length === 0)) return scope
+    const { namesakes, filter } = E.isRight(scope) ? scope.right : NOTHING_LOCAL
 
-    const accepted: HistoryEntry[][] = []
+    const accepted: HistoryEntry[][] = [undescribed]
     for (const [index, resource] of namesakes.entries()) {
       const add = (subject: ResourceEntry, entries: HistoryEntry[]) => {
         const reference = entries.length > 0 ? referenceTo(context.projections, subject) : undefined
         accepted.push(entries.map((entry) => ({ ...entry, reference })))
       }
-      add(resource, await changesTo(checks, resource, period))
+      if (resource.imported) add(resource, await callsOnAws(context, resource))
+      // The versions of a rule on AWS are those calls.
+      if (!resource.imported || resource.kind !== 'rule') add(resource, await changesTo(checks, resource, period))
       for (const each of subscriptionsOf(context.projections, resource))
         add(each, await redrivesAndDismissals(context, each, period))
       const revocations = (await context.revocationsOn?.(resource.id)) ?? []
@@ -155,14 +161,22 @@ export const history: Search<HistoryRequest, HistoryEntry> = {
 
     const isWanted = (entry: HistoryEntry): boolean =>
       (!kind || entry.kind === kind || (kind === 'rule' && entry.kind === 'rule-target')) &&
-      (!by || [entry.by, entry.caller?.account, entry.caller?.requestId].includes(by))
+      (!by || [entry.by, entry.caller?.account, (entry.caller ?? entry.onAws)?.requestId].includes(by))
     /** Adds the damage of an entry's last record. A version's entry already has the damage of all its records. */
     const checked = (entry: HistoryEntry): HistoryEntry => {
       const damage = damageOf({ position: BigInt(entry.position) })
       return damage ? { damage: [damage], ...entry } : entry
     }
     async function* wanted() {
-      for await (const entry of inOrder(accepted.flat(), refused)) if (isWanted(entry)) yield checked(entry)
+      // Calls on AWS were imported in no order, and were made before their import.
+      const all = accepted.flat()
+      const onAws = all.filter((entry) => entry.onAws && isInPeriod(period, Date.parse(entry.time)))
+      yield* onAws
+        .sort((a, b) => Date.parse(a.time) - Date.parse(b.time))
+        .filter(isWanted)
+        .map(checked)
+      const here = all.filter((entry) => !entry.onAws)
+      for await (const entry of inOrder(here, refused)) if (isWanted(entry)) yield checked(entry)
     }
     return E.right(wanted())
   },

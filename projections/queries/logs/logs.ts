@@ -12,7 +12,7 @@ import type { ResourceEntry } from '../../resources/directory.js'
 import { hasCapability, kindsWith } from '../../resources/kinds.js'
 import { logEventsIn } from './log-events.js'
 import type { QueryContext, Search } from '../context/query.js'
-import { busIdOf, resolve } from '../context/resolve-name.js'
+import { busIdOf, resolve, fullNameOf, resolveSubscriber } from '../context/resolve-name.js'
 import { periodOf, type Period } from '../context/period.js'
 import { readStream, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
 import { count, moment, resourceName, yesOrNo } from '../context/request-fields.js'
@@ -97,7 +97,15 @@ const logOf = (context: QueryContext, request: LogsRequest): Result<AsyncIterabl
   const period = periodOf(request, context.nowMs)
   if (E.isLeft(period)) return period
   const found = resolve(context.projections, request.resource, { kinds: kindsWith('log') })
-  if (E.isLeft(found)) return found
+  if (E.isLeft(found)) {
+    const other = found.left.code === 'ResourceNotFound' && resolveSubscriber(context.projections, request.resource)
+    return other && E.isRight(other)
+      ? refuse(
+          'InvalidInput',
+          `${fullNameOf(other.right)} has no log. "events --subscriber" and "explain" show its deliveries.`,
+        )
+      : found
+  }
   const problem = whyNoLog(found.right)
   return problem ? refuse('InvalidInput', problem) : E.right(recordsOf(context, found.right, period.right, request))
 }

@@ -17,6 +17,7 @@ import { EventsRequest, type Plan, plannedSearch } from './plan.js'
 import { shownEvent, type ShownEvent } from './shown-event.js'
 import { createSuppressed } from './suppressed.js'
 import { agedOutNotes, boundsOf, hasKeptEvents, windowInWords, type Window } from './window.js'
+import { captureNotes } from '../on-aws/capture.js'
 
 export interface FoundEvent extends ShownEvent {
   readonly verdict?: Verdict
@@ -102,6 +103,7 @@ const searchedOf = async (
     ...(foundNothing && mayLackDetail ? ['The fields of a PutEvents event are under "detail".'] : []),
     ...(found === 0 ? counts.suppressed.notes() : []),
     ...agedOutNotes(bounds, hasKeptEvents(context, bus)),
+    ...(await captureNotes(context, bus)),
     ...earlierBusNotes(context, request.bus, bus),
     ...(bus.deletedMs === undefined ? [] : [`${bus.name} was deleted at ${iso(bus.deletedMs)}.`]),
     ...(request.follow && !plan.follows

@@ -7,6 +7,7 @@ import { subscribedOrLast, namesakesOnBus } from '../explain/namesakes.js'
 import { VERDICTS, verdictsFor, type Verdict, isOpen } from '../explain/verdicts.js'
 import { busIdOf } from '../context/resolve-name.js'
 import { currentSubscription } from '../readers/subscriptions.js'
+import { verdictsOnAws } from '../on-aws/explain.js'
 
 export interface WithVerdict {
   readonly busEvent: BusEvent
@@ -25,6 +26,7 @@ interface NamedSubscriber {
 
 /** Gives each event's verdicts for all the subscriptions that the name has meant, in the order that `explain` uses. */
 const verdictsOfNamesakes = (context: QueryContext, { given, resource }: NamedSubscriber) => {
+  if (resource.imported && resource.kind === 'rule') return verdictsOnAws(context, resource)
   const { projections } = context
   const readers = new Map<string, Awaited<ReturnType<typeof verdictsFor>>>()
   let namesakes: ResourceEntry[] = []

@@ -18,15 +18,27 @@ import type { Projections } from '../../projections.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { Period } from '../context/period.js'
 import type { QueryContext } from '../context/query.js'
-import { busIdOf, didYouMean, fullNameOf, hasName, isLive, nameIn, ownerOf, resolve } from '../context/resolve-name.js'
+import {
+  busIdOf,
+  didYouMean,
+  fullNameOf,
+  hasName,
+  nameIn,
+  ownerOf,
+  resolve,
+  resourceByArn,
+} from '../context/resolve-name.js'
 import { sentences } from '../context/wording.js'
 import { changesBetween } from '../history/changes.js'
-import { ruleFields } from '../history/fields.js'
+import { ruleFields, type Fields } from '../history/fields.js'
 import { ruleSubscriptions } from '../readers/subscriptions.js'
 import type { Pair, Side } from './comparison.js'
 import { checkMembers, type Proposal, type Update } from './proposal.js'
 import { targetOf } from './rendering.js'
 import { isRuleArn } from '../../../domain/targets/forwarding.js'
+import { validateTargets } from '../../../domain/aggregates/rule/targets.js'
+import type { KnownRule } from '../../../domain/aws-import/rule-history.js'
+import { knownFields, NOTHING_KNOWN, ruleOnAws } from '../on-aws/calls.js'
 
 interface Place {
   readonly bus: ResourceEntry
@@ -79,14 +91,24 @@ const NO_TARGET = { subscriptionId: '', target: { Id: '', Arn: '' }, version: 1 
  * Pairs the subscriptions of two states of a rule, by target `Id`. If it is disabled on one side, that side takes no
  * events. If it is disabled on both, they are compared as they would be once enabled.
  */
-export const pairsOf = (context: QueryContext, before: Rule | undefined, after: Rule | undefined): Pair[] => {
+export const pairsOf = (
+  context: QueryContext,
+  before: Rule | undefined,
+  after: Rule | undefined,
+  isOnAws = false,
+): Pair[] => {
   const rules = [before, after].flatMap((rule) => rule ?? [])
   const hasTargets = rules.some(({ targets }) => targets.length > 0)
+  // AWS may have accepted an input setting that ledgerbus cannot read.
+  const isRenderable = (rule: Rule, id: string): boolean =>
+    rule.targets.some(
+      ({ subscriptionId, target }) => subscriptionId === id && (!isOnAws || E.isRight(validateTargets([target], rule))),
+    )
   const sidesOf = (rule: Rule | undefined): Map<string | undefined, Side> => {
     if (!rule || (!isEnabled(rule) && rules.some(isEnabled))) return new Map()
     const sides = ruleSubscriptions(hasTargets ? rule : { ...rule, targets: [NO_TARGET] }).map((subscription) => ({
       subscription,
-      target: hasTargets ? targetOf(context, subscription) : undefined,
+      target: isRenderable(rule, subscription.id) ? targetOf(context, subscription, isOnAws) : undefined,
     }))
     return new Map(sides.map((side) => [side.subscription.owner.targetId, side]))
   }
@@ -94,15 +116,27 @@ export const pairsOf = (context: QueryContext, before: Rule | undefined, after: 
   return [...new Set([...from.keys(), ...to.keys()])].sort().map((id) => ({ before: from.get(id), after: to.get(id) }))
 }
 
-const caveatOf = (before: Rule | undefined, after: Rule): string =>
+const caveatOf = ({ rule: before, knowsAllTargets }: KnownRule, after: Rule): string =>
   sentences(
     !isEnabled(after) &&
       !(before && isEnabled(before)) &&
       'The rule would be disabled, so that holds only once it is enabled.',
-    after.targets.length === 0 && 'The rule would have no targets, so it would send nothing.',
+    after.targets.length === 0 && knowsAllTargets && 'The rule would have no targets, so it would send nothing.',
   )
 
-export const proposeRule = (context: QueryContext, given: string, update: Update, period: Period): Result<Proposal> => {
+/** Returns the rule as it is now. One on AWS is as the latest evidence shows it, and one that none names is taken to be new. */
+const currentRule = async (context: QueryContext, bus: ResourceEntry, arn: string): Promise<KnownRule> => {
+  const resource = bus.imported && resourceByArn(context.projections, arn)
+  if (!resource) return { rule: context.projections.rules.byArn(arn), unknown: [], knowsAllTargets: true }
+  return (await ruleOnAws(context, resource)).at(-1) ?? NOTHING_KNOWN
+}
+
+export const proposeRule = async (
+  context: QueryContext,
+  given: string,
+  update: Update,
+  period: Period,
+): Promise<Result<Proposal>> => {
   const { projections, nowMs } = context
   const operation = 'Targets' in update || 'Rule' in update ? 'PutTargets' : 'PutRule'
   const { shape, nameMember, decide } = OPERATIONS[operation]
@@ -114,11 +148,29 @@ export const proposeRule = (context: QueryContext, given: string, update: Update
 
   const arn = ruleArn(bus.arn, name)
   const fullName = fullNameOf({ name, busArn: bus.arn })
-  const before = projections.rules.byArn(arn)
-  const decision = isLive(bus) ? decide(place.right, update, before) : classicBusNotFound(bus.name)
+  const { imported } = bus
+  const known = await currentRule(context, bus, arn)
+  const before = known.rule
+  const fieldsOf = (rule: Rule | undefined, unknown = known.unknown): Fields =>
+    imported ? knownFields({ ...known, rule, unknown }) : rule ? ruleFields(rule) : new Map()
+  if (fieldsOf(before).isUnknown?.('EventPattern'))
+    return refuse(
+      'InvalidState',
+      `No evidence gives the pattern of ${fullName}, so there is nothing to compare with. Import its DescribeRule.`,
+    )
+  const decision = bus.deletedMs === undefined ? decide(place.right, update, before) : classicBusNotFound(bus.name)
   const events = E.isRight(decision) ? decision.right : []
   const after = events.reduce((rule, event) => evolve(rule, event, nowMs), before)
-  const fieldsOf = (rule: Rule | undefined) => (rule ? ruleFields(rule) : new Map())
+  const putIds = events.flatMap((event) =>
+    event.type === 'RuleTargetsPut' ? event.targets.map(({ target }) => target.Id) : [],
+  )
+  // The request gives all of what it puts, so none of that is unknown afterwards.
+  const isPut = (member: string) =>
+    operation === 'PutRule' ? !member.startsWith('Targets[') : putIds.some((id) => member.startsWith(`Targets[${id}]`))
+  const isAccepted = E.isRight(decision)
+  const replacesUnknown =
+    (before !== undefined && isAccepted && known.unknown.some((member) => member === 'State' || isPut(member))) ||
+    putIds.some((id) => fieldsOf(before).isUnknown?.(`Targets[${id}].Arn`))
   const matchingOf = (rule: Rule | undefined) => JSON.stringify(rule && [rule.pattern, isEnabled(rule)])
   // Past events do not show when a schedule would fire.
   const scheduleOf = (rule: Rule | undefined) => (rule && isEnabled(rule) ? rule.schedule : undefined)
@@ -131,16 +183,33 @@ export const proposeRule = (context: QueryContext, given: string, update: Update
       subscriberArn: arn,
       creates: before ? undefined : after && true,
       refusal: E.isLeft(decision) ? decision.left : undefined,
-      changes: changesBetween(fieldsOf(before), fieldsOf(after), events),
-      notJudged: scheduleOf(before) === scheduleOf(after) ? [] : ['schedule'],
+      changes: isAccepted
+        ? changesBetween(
+            fieldsOf(before),
+            fieldsOf(
+              after,
+              known.unknown.filter((member) => !isPut(member)),
+            ),
+            events,
+          )
+        : [],
+      notJudged: [
+        ...(scheduleOf(before) === scheduleOf(after) ? [] : (['schedule'] as const)),
+        ...(replacesUnknown ? (['baseline'] as const) : []),
+      ],
+      imported,
     },
     bus,
     period,
-    pairs: E.isRight(decision) ? pairsOf(context, before, after) : [],
+    pairs: isAccepted ? pairsOf(context, before, after, imported) : [],
     changesMatching: matchingOf(before) !== matchingOf(after),
-    caveat: after && caveatOf(before, after),
+    caveat: after && caveatOf(known, after),
     notes: [
-      ...(before ? [] : [`There is no rule ${fullName} now.${didYouMean(given, others)}`]),
+      ...(before
+        ? []
+        : [
+            `${imported ? `No evidence shows a rule ${fullName}` : `There is no rule ${fullName}`} now.${didYouMean(given, others)}`,
+          ]),
       ...(update.EventBusName === undefined && bus.name !== DEFAULT_BUS
         ? [
             `The request was tried on the bus ${bus.name}. Sent without an EventBusName, it would go to the default bus.`,

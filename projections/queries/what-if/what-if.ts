@@ -25,6 +25,7 @@ import { reformattingNotes, summaryOf, targetNotes, treatsAnyDifferently } from 
 import type { SubscriptionIdentity } from '../readers/subscriptions.js'
 import { proposeRule } from './rule-proposal.js'
 import { sentences } from '../context/wording.js'
+import { captureNotes } from '../on-aws/capture.js'
 
 export const WhatIfRequest = structure(
   // If the API would refuse the update, the answer says so.
@@ -57,9 +58,10 @@ export interface WhatIf extends Counts, MaybeDamaged {
   readonly harmless: boolean
   /**
    * What the update changes and no event in the window could try. `rendering` is all that decides what is sent, and
-   * `backlog` is what is sent for waiting events from before the window. No event can try a `schedule`.
+   * `backlog` is what is sent for waiting events from before the window. No event can try a `schedule`. `baseline`
+   * means that no evidence gives all that the request would replace on AWS.
    */
-  readonly notJudged: readonly ('filters' | 'rendering' | 'backlog' | 'schedule')[]
+  readonly notJudged: readonly ('filters' | 'rendering' | 'backlog' | 'schedule' | 'baseline')[]
   readonly refusal?: Refusal
   /** The waiting events that a resume at LATEST would skip, whatever the window. Null if that backlog is on AWS. */
   readonly skipped: number | null
@@ -170,6 +172,7 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
           ),
         ),
         ...agedOutNotes(bounds),
+        ...(await captureNotes(context, bus)),
       ],
     })
   },

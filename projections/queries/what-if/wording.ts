@@ -57,13 +57,16 @@ export const summaryOf = (facts: Facts): string => {
   }
   const resets = changes.filter(({ silentReset }) => silentReset).map(({ path }) => path)
   return [
-    changes.length === 0
+    changes.length === 0 && !facts.notJudged.includes('baseline')
       ? `This ${update} would change nothing about ${subscriber}.`
       : `With this ${update} of ${creates ? 'the new rule ' : ''}${subscriber}, ${outcomeOf(facts)}.`,
     ...(facts.notJudged.includes('backlog')
       ? ['It also applies to waiting events from before the window, which were not tried.']
       : []),
     ...(facts.notJudged.includes('schedule') ? ['It changes when the rule fires, which past events cannot show.'] : []),
+    ...(facts.notJudged.includes('baseline')
+      ? ['The evidence does not give all that it would replace, so it may change more, or less.']
+      : []),
     ...(alreadyFailing > 0 ? [`${eventsInWords(alreadyFailing)} would still fail before being sent.`] : []),
     ...(resets.length > 0 ? [`It would silently reset ${inList(resets)}.`] : []),
   ].join(' ')

@@ -95,8 +95,8 @@ describe("a rule's history", () => {
     )
     expect(versions.slice(0, 3).map(({ unknown }) => unknown)).toEqual([
       ['EventPattern'],
-      ['EventPattern', 'Targets.q'],
-      ['Targets.q'],
+      ['EventPattern', 'Targets[q].Input'],
+      ['Targets[q].Input'],
     ])
     expect(versions[3].unknown).toEqual(expect.arrayContaining(['EventPattern', 'State']))
     expect(JSON.stringify(versions)).not.toContain(HIDDEN)

@@ -18,6 +18,7 @@ export const VERDICT_TONES: Readonly<Record<Verdict, Tone>> = {
   matched: 'good',
   'filtered-out': 'info',
   'not-subscribed': 'quiet',
+  'no-evidence': 'quiet',
 }
 
 const HEALTH_TONES: Readonly<Record<Health, Tone>> = {

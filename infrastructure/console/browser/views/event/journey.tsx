@@ -23,6 +23,7 @@ const lookOf = (step: Step): readonly [title: string, tone: Tone] => {
       return [sentenceCase(step.end), VERDICT_TONES[step.end]]
     case 'not-matched':
     case 'changed':
+    case 'observed':
     case 'redriven':
     case 'dismissed':
       return [sentenceCase(step.type), 'info']
