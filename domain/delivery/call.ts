@@ -32,6 +32,8 @@ export interface Preparation {
   readonly madeBody?: Uint8Array
   /** When a pipe's record entered its stream, from which its age is counted. */
   readonly arrivedMs?: number
+  /** Set if a pipe's poller no longer holds the record, and will read it again. It is then returned and not sent. */
+  readonly isReleased?: true
 }
 
 /** An attempt that is part of a call. */

@@ -54,7 +54,7 @@ export type Effect<Prepared extends Preparation = Preparation> =
   /** Call the target at once, and answer with `callFinished` or `callCancelled`. */
   | { readonly type: 'call'; readonly call: TargetCall<Prepared> }
   /** Let an enriched call go on to its target. This follows `callEnriched`, when the target's rate allows. */
-  | { readonly type: 'resume'; readonly call: TargetCall<Prepared> }
+  | { readonly type: 'resume'; readonly call: TargetCall<Prepared>; readonly atMs: number }
   /** Hand the bus to another node. This follows `releaseBus`, once none of the bus's work is under way. */
   | { readonly type: 'release'; readonly busId: string }
 

@@ -41,7 +41,7 @@ export const forcedEnd = (
   return isPastRetention ? { end: 'expired' } : undefined
 }
 
-const RETURNED: UndeliveredEnd = { end: 'returned' }
+export const RETURNED: UndeliveredEnd = { end: 'returned' }
 
 /**
  * Works like `forcedEnd` for a record that a pipe's source still has. The source keeps it while the pipe is stopped.

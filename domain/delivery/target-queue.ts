@@ -71,7 +71,7 @@ export class TargetQueue<Prepared extends Preparation> {
       calls++
       this.#rateLimiter.use(nowMs)
       if (call.attempts[0]!.pending.delivery.retry) this.lastRetryMs = nowMs
-      effects.push({ type: isEnriched ? 'resume' : 'call', call })
+      effects.push(isEnriched ? { type: 'resume', call, atMs: nowMs } : { type: 'call', call })
       if (this.#canLaunch(next)) this.#queue.add(next)
     }
     return Infinity

@@ -23,13 +23,18 @@ const isAfter = (sequenceNumber: string, other: string | null | undefined): bool
 /** Tracks the records of one shard that are in the log and not yet acknowledged, and works out the shard's checkpoint. */
 export class ShardProgress {
   #held: HeldRecord[] = []
-  /** Set once a record was returned. Nothing more is added, and reading goes back to the checkpoint. */
+  /** Set once a record was returned, or could not be appended. Nothing more is added, and reading goes back to the checkpoint. */
   mustRewind = false
 
   constructor(public checkpoint: ShardCheckpoint) {}
 
   get heldCount(): number {
     return this.#held.length
+  }
+
+  /** Whether that sequence number of the log is among those of the records that it holds. */
+  spans(sequence: number): boolean {
+    return this.#held.length > 0 && this.#held[0]!.sequence <= sequence && sequence <= this.#held.at(-1)!.sequence
   }
 
   /** Whether the record is past the shard's checkpoint, but has ended all the same because its part was further on. */

@@ -23,8 +23,9 @@ export const createSoleNode = (context: Context): Node => {
       delivery = makeRunner()
       delivery.take(context.projections.busIds())
       context.onRecorded((recorded) => {
-        if (opensLog(recorded.event)) delivery?.take([recorded.event.id])
         delivery?.observe(recorded)
+        // Taking a log reads what the projections hold of it, so that comes second, or a pipe's creation would count twice.
+        if (opensLog(recorded.event)) delivery?.take([recorded.event.id])
       })
     },
 

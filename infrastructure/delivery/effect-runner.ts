@@ -33,8 +33,8 @@ const SOLE_OWNERSHIP: Ownership = { mayRecord: () => true, shareOfRate: (_, rate
 export interface CallControl {
   /** Whether the call may still begin. */
   readonly isWanted: () => boolean
-  /** Waits for the target's rate limit after an enrichment. Resolves with false if the server is stopping. */
-  readonly takeTurn: () => Promise<boolean>
+  /** Waits for the target's rate limit after an enrichment. Resolves with the time, unless the server is stopping. */
+  readonly takeTurn: () => Promise<number | undefined>
 }
 
 /** What a pipe's poller needs to know of the node that delivers its log. */
@@ -70,7 +70,7 @@ export class EffectRunner {
   /** For each bus that is being released, the function to call once it has been. */
   readonly #afterRelease = new Map<string, () => void>()
   /** For each enriched call that waits for its target's rate limit, the function that ends the wait. */
-  readonly #afterEnrichment = new Map<TargetCall<PreparedRequest>, (mayResume: boolean) => void>()
+  readonly #afterEnrichment = new Map<TargetCall<PreparedRequest>, (atMs: number | undefined) => void>()
   readonly #pollerHost: PollerHost
   #isDraining = false
   #isStepDue = false
@@ -152,7 +152,7 @@ export class EffectRunner {
 
   #stopResuming(): void {
     this.#isDraining = true
-    for (const endWait of this.#afterEnrichment.values()) endWait(false)
+    for (const endWait of this.#afterEnrichment.values()) endWait(undefined)
     this.#afterEnrichment.clear()
   }
 
@@ -207,7 +207,7 @@ export class EffectRunner {
       case 'call':
         return this.background.watch(this.#call(effect.call))
       case 'resume':
-        this.#afterEnrichment.get(effect.call)?.(true)
+        this.#afterEnrichment.get(effect.call)?.(effect.atMs)
         return void this.#afterEnrichment.delete(effect.call)
       case 'write':
         return this.background.watch(this.#write(effect))
@@ -281,8 +281,8 @@ export class EffectRunner {
     this.#handle(result ? { type: 'callFinished', call, result, nowMs } : { type: 'callCancelled', call, nowMs })
   }
 
-  #takeTurn(call: TargetCall<PreparedRequest>): Promise<boolean> {
-    if (this.#isDraining) return Promise.resolve(false)
+  #takeTurn(call: TargetCall<PreparedRequest>): Promise<number | undefined> {
+    if (this.#isDraining) return Promise.resolve(undefined)
     this.#handle({ type: 'callEnriched', call })
     return new Promise((resolve) => this.#afterEnrichment.set(call, resolve))
   }

@@ -23,6 +23,8 @@ import type { BusEventLog } from '../runtime/bus-event-log.js'
 import type { Context } from '../runtime/context.js'
 import { memoize } from '../support/memoize.js'
 import { Redactor } from './redactor.js'
+import type { Poller } from './poller.js'
+import { writeResolved } from '../../domain/targets/resolved.js'
 
 /** One batch's enrichment and target together may take this long. */
 const EXECUTION_MS_MAX = 300_000
@@ -54,7 +56,7 @@ export interface PreparedRecord extends PreparedRequest {
 /** One run of a batch through the pipe. */
 interface Execution {
   readonly subscription: Subscription
-  readonly deadlineMs: number
+  readonly startedMs: number
   readonly control: CallControl
   readonly redactor: Redactor
 }
@@ -79,15 +81,17 @@ export class PipeSender {
   ) {}
 
   async prepare(
-    { subscription, delivery: { sequence } }: PendingAttempt,
-    receiptHandleOf: (messageId: string) => string | undefined,
+    { subscription, delivery: { sequence, redrive } }: PendingAttempt,
+    poller: Poller | undefined,
   ): Promise<PreparedRecord> {
     const { id: pipeId, roleArn } = subscription
     const { sourceArn, isStream, enrichment, target } = subscription.pipe!
     const busEvent = this.busEvents.cached(pipeId, sequence) ?? (await this.busEvents.load(pipeId, sequence))
+    const held = poller?.held(busEvent)
+    if (!held && !redrive) return { isReleased: true, bytes: 0, extraBytes: 0 }
     const { id } = busEvent.entry.sourceRecord!
     const arrivedMs = isStream ? busEvent.entry.sourceRecord!.arrivedMs : undefined
-    const receiptHandle = receiptHandleOf(id)
+    const receiptHandle = held?.receiptHandle
     const stage = enrichment ?? target
     const { records } = this.#renderersOf(subscription, stage)
     const record = receivedRecordOf(busEvent, { sourceArn, roleArn }, receiptHandle)
@@ -110,7 +114,7 @@ export class PipeSender {
     const { subscription, attempts, startedMs } = call
     const entries = attempts.flatMap(({ prepared }) => prepared.entry ?? [])
     const redactor = new Redactor(new Set(attempts.flatMap(({ prepared }) => prepared.receiptHandle || [])))
-    const execution = { subscription, deadlineMs: startedMs + EXECUTION_MS_MAX, control, redactor }
+    const execution = { subscription, startedMs, control, redactor }
     const { enrichment } = subscription.pipe!
     let results: AttemptResult[] | undefined = []
     if (entries.length > 0)
@@ -133,7 +137,7 @@ export class PipeSender {
         redactor.result({
           ...result,
           body: entries[index]!.payload,
-          parameters: resolvedOf(target, [entries[index]!]),
+          parameters: result.parameters ?? resolvedOf(target, entries[index]!),
         }),
       )
     )
@@ -141,10 +145,9 @@ export class PipeSender {
 
   /** Calls the enrichment, and then the target with what it answered. */
   async #enrich(execution: Execution, stage: Stage, entries: readonly Entry[]): Promise<AttemptResult[] | undefined> {
-    const { subscription, control, redactor } = execution
+    const { subscription, startedMs, control, redactor } = execution
     const { sourceArn, target } = subscription.pipe!
     const { clock } = this.context
-    const startedMs = clock.nowMs()
     const called = await this.#callStage(execution, stage, entries, control.isWanted)
     if (!called) return undefined
     const answered = called.results[0]!
@@ -158,7 +161,7 @@ export class PipeSender {
       status,
       durationMs: clock.nowMs() - startedMs,
       body: request && redactor.bytes(called.body),
-      parameters: redactor.bytes(resolvedOf(stage, entries)),
+      parameters: redactor.bytes(answered.parameters ?? resolvedOf(stage, entries[0]!)),
       answer: redactor.bytes(output?.bytes),
       recordCount: E.isRight(records) ? records.right.length : undefined,
     }
@@ -172,19 +175,21 @@ export class PipeSender {
     // A batch that has been enriched is finished even if the pipe is stopped or changed meanwhile.
     for (;;) {
       const send = await this.#prepareCall(subscription, target, enriched.right[0]!)
-      const askedMs = clock.nowMs()
-      if (!(await control.takeTurn())) return undefined
-      enrichment = { ...enrichment, waitMs: clock.nowMs() - askedMs || undefined }
+      const turnMs = await control.takeTurn()
+      if (turnMs === undefined) return undefined
+      enrichment = { ...enrichment, waitMs: turnMs - startedMs - enrichment.durationMs || undefined }
       const sent = send ? [{ ...enriched.right[0]!, send }] : enriched.right
       const delivered = await this.#callStage(execution, target, sent, () => true)
       // An API destination that changed during the wait needs a new request.
       if (!delivered && send) continue
       if (!delivered) return undefined
-      const shared = { enrichment, body: delivered.body, parameters: resolvedOf(target, sent) }
-      const results = this.#targetResults(subscription, sent, delivered)
-      return traced(entries, sent, results).map((result) =>
-        redactor.result({ ...result, ...shared, bytes: Math.ceil(delivered.body.length / entries.length) }),
-      )
+      const shared = { enrichment, body: delivered.body, bytes: Math.ceil(delivered.body.length / entries.length) }
+      const results = this.#targetResults(subscription, sent, delivered).map((result, index) => ({
+        ...result,
+        ...shared,
+        parameters: result.parameters ?? resolvedOf(target, sent[index]!),
+      }))
+      return traced(entries, sent, results).map((result) => redactor.result(result))
     }
   }
 
@@ -226,7 +231,7 @@ export class PipeSender {
 
   /** Resolves with `undefined` if no call was made after all. */
   async #callStage(
-    { subscription, deadlineMs }: Omit<Execution, 'redactor'>,
+    { subscription, startedMs }: Omit<Execution, 'redactor'>,
     stage: Stage,
     entries: readonly Entry[],
     isWanted: () => boolean,
@@ -244,7 +249,7 @@ export class PipeSender {
     const usualMs = calls.capabilities.type === 'api-gateway' ? GATEWAY_TIMEOUT_MS : rendered.right.invocation.timeoutMs
     const invocation = {
       ...rendered.right.invocation,
-      timeoutMs: Math.max(1, Math.min(deadlineMs - nowMs, isAwaited ? Infinity : usualMs)),
+      timeoutMs: Math.max(1, Math.min(startedMs + EXECUTION_MS_MAX - nowMs, isAwaited ? Infinity : usualMs)),
       outputBytesMax: isAwaited || stage === subscription.pipe!.enrichment ? BATCH_BYTES_MAX : undefined,
     }
     const results = await this.services.callRendered({ ...rendered.right, invocation }, subscription, events, isWanted)
@@ -259,12 +264,9 @@ export class PipeSender {
   }
 }
 
-/** Returns the parameters as JSON if paths resolved them: one object for one entry, and otherwise a list. */
-const resolvedOf = (stage: Stage, entries: readonly Entry[]): Uint8Array | undefined => {
-  const all = entries.map(({ parameters }) => parameters)
-  if (all[0] === stage.parameters || Object.keys(all[0]!).length === 0) return undefined
-  return Buffer.from(JSON.stringify(all.length === 1 ? all[0] : all))
-}
+/** Returns the parameters as they are recorded, if paths resolved them. A bus's are in its event. */
+const resolvedOf = (stage: Stage, { parameters }: Entry): Uint8Array | undefined =>
+  parameters === stage.parameters || Object.keys(parameters).length === 0 ? undefined : writeResolved({ parameters })
 
 /** Gives each source record the result of what was made of it. A failure that names no source record fails them all. */
 const traced = (
@@ -273,8 +275,10 @@ const traced = (
   results: readonly AttemptResult[],
 ): AttemptResult[] => {
   const ids = new Set(sources.map(({ id }) => id))
-  const failed = new Map(results.flatMap((result, index) => (result.failure ? [[sent[index]!.id, result]] : [])))
-  const untraced = [...failed].find(([id]) => !ids.has(id))?.[1]
-  const succeeded = results.find(({ failure }) => !failure) ?? results[0]!
-  return sources.map(({ id }) => failed.get(id) ?? untraced ?? succeeded)
+  const byId = new Map<string, AttemptResult>()
+  for (const [index, { id }] of sent.entries()) if (!byId.get(id)?.failure) byId.set(id, results[index]!)
+  const untraced = [...byId].find(([id, { failure }]) => failure && !ids.has(id))?.[1]
+  // A record that the enrichment left out shares the fate of the call.
+  const usual = results.find(({ failure }) => !failure) ?? results[0]!
+  return sources.map(({ id }) => (byId.get(id)?.failure ? byId.get(id) : (untraced ?? byId.get(id))) ?? usual)
 }

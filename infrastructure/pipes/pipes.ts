@@ -45,12 +45,12 @@ export class Pipes implements PipeRunner {
   }
 
   async whenNotReceiving(pipeId: string): Promise<void> {
-    await this.#queuePollerOf(pipeId)?.whenNotReceiving()
+    const poller = this.#pollers.get(pipeId)
+    if (poller instanceof QueuePoller) await poller.whenNotReceiving()
   }
 
   prepare(pending: PendingAttempt) {
-    const poller = this.#queuePollerOf(pending.subscription.id)
-    return this.sender.prepare(pending, (messageId) => poller?.receiptHandleOf(messageId))
+    return this.sender.prepare(pending, this.#pollers.get(pending.subscription.id))
   }
 
   call(call: TargetCall<PreparedRequest>, control: CallControl) {
@@ -111,10 +111,5 @@ export class Pipes implements PipeRunner {
       poller.abandon()
       this.#pollers.delete(id)
     }
-  }
-
-  #queuePollerOf(pipeId: string): QueuePoller | undefined {
-    const poller = this.#pollers.get(pipeId)
-    return poller instanceof QueuePoller ? poller : undefined
   }
 }

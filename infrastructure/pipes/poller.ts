@@ -13,6 +13,7 @@ import type { Context } from '../runtime/context.js'
 import { runOnPipe } from '../runtime/pipe-commands.js'
 import type { Publisher } from '../runtime/publisher.js'
 import { SourceError, type Sources } from './sources.js'
+import type { BusEvent } from '../../domain/publishing/bus-event.js'
 
 export const ORIGIN = { cause: 'polling' }
 
@@ -55,6 +56,8 @@ export abstract class Poller {
   readonly sourceArn: string
   /** Since when every call has failed. It is `Infinity` if the last one succeeded. */
   protected failingSinceMs = Infinity
+  /** Set when something is recorded, until the subclass has acted on it. */
+  protected hasNewOutcomes = false
   readonly #work = new Set<Promise<unknown>>()
   #state: 'open' | 'draining' | 'closed' = 'open'
   #isStepDue = false
@@ -74,6 +77,12 @@ export abstract class Poller {
   }
 
   protected abstract step(nowMs: number): void
+
+  /**
+   * Returns `undefined` unless the poller is waiting for the end of that read. It is not if an earlier record was
+   * returned while this one was being appended, or if a node that had lost the log appended it.
+   */
+  abstract held(read: BusEvent): { readonly receiptHandle?: string } | undefined
 
   /** Whether it holds no record, so that it can be forgotten once its pipe is deleted. */
   abstract get isEmpty(): boolean
@@ -101,6 +110,7 @@ export abstract class Poller {
   /** Notes a domain event of the pipe's deliveries stream. */
   observe(event: DeliveryEvent, timeMs: number): void {
     this.outcomes.observe(event)
+    this.hasNewOutcomes = true
     if (event.type === 'DeliveryAttemptsSucceeded') {
       this.#targetFailures = 0
       this.failingSinceMs = Infinity

@@ -6,6 +6,7 @@ import { submitMessage, type QueueMessage } from '../../domain/pipes/records.js'
 import { HOUR_MS } from '../../domain/support/time.js'
 import { Poller } from './poller.js'
 import { MESSAGES_PER_CALL, type VisibilityChange } from './sources.js'
+import type { BusEvent } from '../../domain/publishing/bus-event.js'
 
 const RECEIVES_MAX = 8
 const DELETES_MAX = 16
@@ -21,7 +22,7 @@ const SLOWED_AFTER_MS = 60_000
 const SLOWED_PAUSE_MS_MAX = 16_000
 
 /** A message that has been received, and is not yet deleted or given up. This is the only place that its handle is kept. */
-interface HeldMessage {
+export interface HeldMessage {
   readonly messageId: string
   readonly groupId: string | undefined
   readonly receivedMs: number
@@ -55,7 +56,6 @@ export class QueuePoller extends Poller {
   /** It grows while receives come back full, and is 0 while the queue is empty. */
   #receivesMax = 1
   #deleteCount = 0
-  #hasNewOutcomes = false
   #visibility = { timeoutMs: 0, readMs: -Infinity }
   #extendAtMs = Infinity
   readonly #receiving = { failures: 0, pausedUntilMs: 0 }
@@ -66,8 +66,9 @@ export class QueuePoller extends Poller {
     return this.#held.size === 0
   }
 
-  receiptHandleOf(messageId: string): string | undefined {
-    return this.#held.get(messageId)?.receiptHandle
+  held({ entry, sequence }: BusEvent): HeldMessage | undefined {
+    const held = this.#held.get(entry.sourceRecord!.id)
+    return (held?.sequence ?? sequence) === sequence ? held : undefined
   }
 
   whenNotReceiving(): Promise<unknown> {
@@ -76,7 +77,6 @@ export class QueuePoller extends Poller {
 
   override observe(event: DeliveryEvent, timeMs: number): void {
     super.observe(event, timeMs)
-    this.#hasNewOutcomes = true
     if (!('attempts' in event)) return
     for (const { durationMs, enrichment } of event.attempts)
       this.#readAhead.noteCall(durationMs - (enrichment?.waitMs ?? 0))
@@ -92,7 +92,7 @@ export class QueuePoller extends Poller {
   }
 
   protected step(nowMs: number): void {
-    if (this.#hasNewOutcomes) this.#settle(nowMs)
+    if (this.hasNewOutcomes) this.#settle(nowMs)
     this.#startDeletes(nowMs)
     if (this.#extendAtMs <= nowMs) this.#keepHidden(nowMs)
     this.wakeAt(this.#extendAtMs)
@@ -179,7 +179,7 @@ export class QueuePoller extends Poller {
       const sequences = await this.append([...fresh.values()].map((message) => submitMessage(message, isFifo)))
       for (const [index, held] of [...fresh.keys()].entries())
         this.#open.add(Object.assign(held, { sequence: sequences[index] }))
-      this.#hasNewOutcomes = true
+      this.hasNewOutcomes = true
       if (visibleAtMs > receivedMs) this.#extendAtMs = Math.min(this.#extendAtMs, (receivedMs + visibleAtMs) / 2)
     } catch (error) {
       for (const { messageId } of fresh.keys()) this.#held.delete(messageId)
@@ -193,7 +193,7 @@ export class QueuePoller extends Poller {
 
   /** Acts on the ends that have been recorded. */
   #settle(nowMs: number): void {
-    this.#hasNewOutcomes = false
+    this.hasNewOutcomes = false
     const openCount = this.#open.size
     const changes: VisibilityChange[] = []
     const failedGroups = new Set<string | undefined>()

@@ -43,7 +43,7 @@ export class ShardReader {
   #partCount = 0
   #isBusy = false
   #isCaughtUp = false
-  #mustRewind = false
+  #isAppending = false
   #failures = 0
   #pausedUntilMs = 0
 
@@ -62,12 +62,16 @@ export class ShardReader {
     return this.#isBusy
   }
 
+  holds(sequence: number): boolean {
+    return !this.progress.mustRewind && (this.#isAppending || this.progress.spans(sequence))
+  }
+
   /** Moves the checkpoint over what has ended. */
   settle(): void {
     const { progress } = this
     if (progress.heldCount > 0) progress.advance(this.#partCount, (sequence) => this.poller.outcomes.take(sequence))
     if (progress.heldCount > 0 || this.#isBusy) return
-    if (progress.mustRewind || this.#mustRewind) this.#rewind()
+    if (progress.mustRewind) this.#rewind()
     else if (this.#hasReadAll && this.#buffer.length === 0 && !progress.checkpoint.isFinished)
       progress.checkpoint = { ...progress.checkpoint, isFinished: true }
   }
@@ -83,7 +87,7 @@ export class ShardReader {
       if (this.#buffer.length > 0) this.#rewind()
       this.#partCount = ParallelizationFactor
     }
-    if (this.progress.mustRewind || this.#mustRewind) return
+    if (this.progress.mustRewind) return
 
     const size = batchSize * this.#partCount
     const pageSize = Math.min(Math.max(BATCHES_PER_PAGE * size, PAGE_SIZE.min), PAGE_SIZE.max)
@@ -111,7 +115,7 @@ export class ShardReader {
   }
 
   #rewind(): void {
-    this.progress.mustRewind = this.#mustRewind = this.#hasReadAll = this.#isCaughtUp = false
+    this.progress.mustRewind = this.#hasReadAll = this.#isCaughtUp = false
     this.#readThrough = this.progress.checkpoint.sequenceNumber
     this.#iterator = undefined
     this.#buffer = []
@@ -119,10 +123,14 @@ export class ShardReader {
 
   async #append(count: number): Promise<void> {
     const records = this.#buffer.splice(0, count)
-    // If the append fails, these records must be read again before any that follow them.
-    this.#mustRewind = true
-    const sequences = await this.poller.append(records.map(({ submission }) => submission))
-    this.#mustRewind = false
+    this.#isAppending = true
+    const sequences = await this.poller.append(records.map(({ submission }) => submission)).catch((error: unknown) => {
+      // These records must be read again before any that follow them.
+      this.progress.mustRewind = true
+      this.#isAppending = false
+      throw error
+    })
+    this.#isAppending = false
     records.forEach(({ sequenceNumber, part }, index) =>
       this.progress.add({ sequence: sequences[index]!, sequenceNumber, part }),
     )

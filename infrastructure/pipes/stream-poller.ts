@@ -7,6 +7,7 @@ import { recordOrFail } from '../runtime/record-or-fail.js'
 import { ORIGIN, Poller, type PollerParts } from './poller.js'
 import { ShardReader } from './shard-reader.js'
 import type { Shard } from './sources.js'
+import type { BusEvent } from '../../domain/publishing/bus-event.js'
 
 /** This many shards are read at once, since each page may be 10 MB. */
 const READS_MAX = 16
@@ -42,10 +43,20 @@ export class StreamPoller extends Poller {
   /** A deleted pipe has no checkpoints to record. */
   readonly isEmpty = true
 
+  held({ entry, sequence }: BusEvent): object | undefined {
+    if (this.hasNewOutcomes) this.#settle()
+    return this.#readers.get(entry.sourceRecord!.shardId!)?.holds(sequence) ? {} : undefined
+  }
+
+  #settle(): void {
+    this.hasNewOutcomes = false
+    for (const reader of this.#readers.values()) reader.settle()
+  }
+
   protected step(nowMs: number): void {
     const { pipe } = this
     if (!pipe) return
-    for (const reader of this.#readers.values()) reader.settle()
+    this.#settle()
     this.#startCheckpoint(nowMs)
     const subscription = this.reading(nowMs)
     if (!subscription) return

@@ -31,7 +31,7 @@ const FINGERPRINT_LENGTH = 22
 const CHECKSUM_LENGTH = 6
 const PART = /^([\w-]+):(\d{1,15}):([0-9a-z]{1,10}):([\w-]+)$/
 
-const AGEING = new Set(['events', 'deliveries', 'undelivered', streams.refusals, streams.nodes])
+const AGEING = new Set(['events', 'deliveries', 'undelivered', 'checkpoints', streams.refusals, streams.nodes])
 
 export const agesOut = (stream: string): boolean => AGEING.has(categoryOf(stream))
 

@@ -21,6 +21,8 @@ import { updateKeepsPosition, updatesApplyInPlace } from './delivery/revisions.j
 import { rebuildEqualsLive } from './ledger/saved-tables.js'
 import { undeliveredIsKept } from './delivery/undelivered.js'
 import { omittedIsKept, refusalChangesNothing, suppliedIsReplaced } from './subscriber/updates.js'
+import { acknowledgementFollowsEnd } from './pipe/acknowledgements.js'
+import { returnsKeepOrder, stagesAreRecorded } from './pipe/calls.js'
 
 const hashesChain = law({
   name: 'hashes-chain',
@@ -38,7 +40,7 @@ const digestStillHolds = law({
  * Every law, in the order of docs/semantics.md. A law is an invariant that every ledger must satisfy. Those in
  * `ledger/` are about the records themselves, and those in `subscriber/` and `rule/` about an aggregate's decisions.
  * Those in `delivery/` know only a `Subscription`, so they hold for any aggregate that has one. Those in `sources/`
- * are about the bus events that the server publishes by itself.
+ * are about the bus events that the server publishes by itself, and those in `pipe/` about a pipe's source and stages.
  */
 export const LAWS = [
   hashesChain,
@@ -77,6 +79,9 @@ export const LAWS = [
   explainAgreesWithTargets,
   instantsFireOnce,
   eventsReplayOnce,
+  acknowledgementFollowsEnd,
+  returnsKeepOrder,
+  stagesAreRecorded,
   onlyHolderRecords,
   takeoverFollowsRelease,
 ] as const

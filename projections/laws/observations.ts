@@ -21,10 +21,18 @@ export interface Received {
   readonly retryAfter?: string | number
 }
 
+/** A message that a pipe deleted from a queue. `position` is that of the ledger's last record at the time. */
+export interface Deletion {
+  readonly queueArn: string
+  readonly messageId: string
+  readonly position: bigint
+}
+
 /** Facts from outside the ledger, which some laws compare it with. */
 export interface Observations {
   /** Every request that any target has had since the ledger began. */
   readonly received?: readonly Received[]
+  readonly deleted?: readonly Deletion[]
   /** Faults have stopped, and the bus has had the time to do all that it will. */
   readonly drained?: boolean
   /** A server's projections, with their checkpoint. */

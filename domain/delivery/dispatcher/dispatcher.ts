@@ -19,7 +19,7 @@ import {
   type SucceededAttempt,
 } from '../events.js'
 import { failurePolicyOf } from '../failure-policy.js'
-import { afterFailedAttempt, beforeSendingRecord } from '../lifecycle.js'
+import { afterFailedAttempt, beforeSendingRecord, RETURNED } from '../lifecycle.js'
 import { isMatchingReplay } from '../progress.js'
 import type { Subscription } from '../subscription.js'
 import type { Delivery, DeliveryView, PendingDeadLetter } from '../view.js'
@@ -265,7 +265,7 @@ export class Dispatcher<Prepared extends Preparation> {
       const attempts: LaunchedAttempt<Prepared>[] = []
       batch.pack(this.#batcher.bytesMax, (pending, prepared) => {
         if (!prepared) return this.#putBack(pending)
-        if (this.#endIfTooOld(pending, prepared, nowMs) || this.#endIfIneligible(pending.delivery, nowMs))
+        if (this.#endIfUnwanted(pending, prepared, nowMs) || this.#endIfIneligible(pending.delivery, nowMs))
           return this.#memory.release(pending)
         attempts.push(this.#attemptAt(pending, prepared, nowMs))
       })
@@ -441,9 +441,13 @@ export class Dispatcher<Prepared extends Preparation> {
     if (end.end === 'returned') this.#returnThoseBehind(delivery, end)
   }
 
-  /** The records of one batch that are too old share a dead letter. */
-  #endIfTooOld(pending: BatchEntry<Prepared>, prepared: Prepared, nowMs: number): boolean {
+  /** Ends a pipe's record if it is released or too old. Those of one batch that are too old share a dead letter. */
+  #endIfUnwanted(pending: BatchEntry<Prepared>, prepared: Prepared, nowMs: number): boolean {
     const { delivery, batch } = pending
+    if (prepared.isReleased) {
+      this.#end(delivery, RETURNED, nowMs)
+      return true
+    }
     const ageMs = recordAgeMsOf(pending, prepared, nowMs)
     const end = ageMs === undefined ? undefined : beforeSendingRecord(this.subscription, delivery, ageMs)
     if (end) this.pendingEvents.end(delivery.sequence, end, delivery.retry, batch.entries[0]!.delivery.sequence)

@@ -34,7 +34,7 @@ export class Harness {
   ) {
     this.scripts = new Scripts(clock, (error) => this.#failures.push(error))
     this.targets = new CapturedTargets(clock, this.scripts)
-    this.sources = new MemorySources(clock, createSeededRandom(seed, 'sources'))
+    this.sources = new MemorySources(clock, createSeededRandom(seed, 'sources'), () => this.ports.ledger.lastPosition())
     this.ports = {
       ledger: createMemoryStore(),
       tables: createMemoryTables(),

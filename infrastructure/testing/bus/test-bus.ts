@@ -188,7 +188,11 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
     async checkLaws(options) {
       const { drained, laws } = optionsOf(options, ['drained', 'laws'])
       await clock.quiet()
-      return checkLaws(sourcesFor('checkLaws'), { received: harness.targets.attempts, drained }, laws)
+      return checkLaws(
+        sourcesFor('checkLaws'),
+        { received: harness.targets.attempts, deleted: harness.sources.deleted, drained },
+        laws,
+      )
     },
     records: async () => (await clock.quiet().then(() => collect(pagesAfter(harness.ports.ledger, 0n)))).flat(),
     restart: (downtime) => startAgain(() => harness.stop(), downtime),

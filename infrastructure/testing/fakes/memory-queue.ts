@@ -121,12 +121,15 @@ export class MemoryQueue implements TestQueue {
     return received
   }
 
-  delete(receiptHandles: readonly string[]): void {
-    for (const handle of receiptHandles) {
-      this.#messages.delete(this.#byHandle.get(handle)!)
-      this.#byHandle.delete(handle)
+  /** Returns the ids of the messages that it deleted. */
+  delete(receiptHandles: readonly string[]): string[] {
+    const messages = receiptHandles.flatMap((handle) => this.#byHandle.get(handle) ?? [])
+    for (const message of messages) {
+      this.#messages.delete(message)
+      this.#byHandle.delete(message.receiptHandle)
     }
     this.onChange()
+    return messages.map(({ messageId }) => messageId)
   }
 
   changeVisibility(changes: readonly VisibilityChange[]): void {

@@ -6,6 +6,7 @@ import type { Clock } from '../../support/clock.js'
 import type { Random } from '../../support/random.js'
 import { MemoryQueue, type QueueOptions, type TestQueue } from './memory-queue.js'
 import { MemoryStream, type StreamOptions, type TestKinesisStream, type TestTableStream } from './memory-stream.js'
+import type { Deletion } from '../../../projections/laws/observations.js'
 
 /** Each of these takes a name, an ARN or a logical id, and makes the source if it is new. Options apply only then. */
 export interface TestSources {
@@ -20,6 +21,7 @@ const kept = <Source>(sources: Map<string, Source>, arn: string, make: () => Sou
 
 /** Queues and streams in memory, behind the port that pipes read. They outlast the server's processes. */
 export class MemorySources {
+  readonly deleted: Deletion[] = []
   readonly #queues = new Map<string, MemoryQueue>()
   readonly #streams = new Map<string, MemoryStream>()
   /** For each wait in progress, the function that looks at its source again. */
@@ -29,6 +31,8 @@ export class MemorySources {
   constructor(
     private readonly clock: Clock,
     private readonly random: Random,
+    /** Reads the ledger's last position, so that the laws can tell whether a deletion came too early. */
+    private readonly lastPosition: () => Promise<bigint>,
   ) {}
 
   /** Makes each source that a pipe asks for during `work`. A test cannot make one before its bus has started. */
@@ -41,7 +45,7 @@ export class MemorySources {
    * Returns the means to make and feed sources, whose names are in that account and region. `declared` gives the ARNs
    * that a logical id names.
    */
-  in({ account, region }: AccountRegion, declared: (logicalId: string) => readonly string[]): TestSources {
+  in({ account, region }: AccountRegion, declared: (logicalId: string) => readonly string[] = () => []): TestSources {
     const arnOf = (type: SourceType, name: string, resource: string): string => {
       const arn = String(name).startsWith('arn:')
         ? name
@@ -63,7 +67,14 @@ export class MemorySources {
     whenReadable: (arn, iterator, signal) => new Promise((resolve) => this.#wait(arn, iterator, signal, resolve)),
     visibilityTimeoutMsOf: (arn) => this.#onQueue(arn, (queue) => queue.visibilityTimeoutMs),
     receiveMessages: (arn, countMax) => this.#onQueue(arn, (queue) => queue.receive(countMax)),
-    deleteMessages: (arn, handles) => this.#onQueue(arn, (queue) => queue.delete(handles)).then(() => []),
+    deleteMessages: async (queueArn, handles) => {
+      const [position, ids] = await Promise.all([
+        this.lastPosition(),
+        this.#onQueue(queueArn, (queue) => queue.delete(handles)),
+      ])
+      for (const messageId of ids) this.deleted.push({ queueArn, messageId, position })
+      return []
+    },
     changeVisibility: (arn, changes) => this.#onQueue(arn, (queue) => queue.changeVisibility(changes)),
     listShards: (arn) => this.#onStream(arn, (stream) => stream.listShards()),
     shardIterator: (arn, shardId, position) => this.#onStream(arn, (stream) => stream.iteratorAt(shardId, position)),

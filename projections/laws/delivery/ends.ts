@@ -6,6 +6,7 @@ import { REDRIVABLE_ENDS } from '../../delivery/redrivable.js'
 import { isWithdrawn, isRunning, type SubscriptionModel, type AppliedRevision } from '../model/subscription-model.js'
 import type { Ended } from '../model/reference-model.js'
 import { DAY_MS, law, OVERTAKING_MS, retainedFromSequence, theEvent, type LawContext } from '../law.js'
+import { busEventOf } from '../model/published.js'
 
 export const endsAtMostOnce = law({
   name: 'ends-at-most-once',
@@ -63,8 +64,8 @@ export const hadApplied = ({ model, delivery }: Ended, test: (applied: AppliedRe
 export const hadSettings = (ended: Ended, test: (settings: Subscription) => boolean): boolean =>
   hadApplied(ended, (applied) => test(ended.model.settingsOf(ended.delivery, applied)))
 
-const mayGiveUp = (ended: Ended, timeMs: number): boolean => {
-  const { failure, ingestedMs } = ended.delivery
+const mayGiveUp = (ended: Ended, timeMs: number, ageOriginMs = ended.delivery.ingestedMs): boolean => {
+  const { failure } = ended.delivery
   switch (ended.event.exhausted) {
     case 'MaximumRetryAttempts':
       return hadSettings(ended, ({ retryPolicy }) => (failure?.number ?? 0) > retryPolicy.MaxRetryAttempts)
@@ -72,7 +73,7 @@ const mayGiveUp = (ended: Ended, timeMs: number): boolean => {
     case 'MaximumEventAgeInSeconds':
       return (
         (failure && failure.retryAtMs === undefined) ||
-        hadSettings(ended, ({ retryPolicy }) => timeMs - ingestedMs > retryPolicy.MaxEventAgeInSeconds * 1000)
+        hadSettings(ended, ({ retryPolicy }) => timeMs - ageOriginMs > retryPolicy.MaxEventAgeInSeconds * 1000)
       )
     case undefined:
       return failure !== undefined && failure.retryAtMs === undefined
@@ -83,7 +84,8 @@ export const endsHaveCause = law({
   name: 'ends-have-cause',
   statement:
     'A delivery is given up only at a limit of the retry policy or a final failure, expires only past retention, and is abandoned only by a delete or revoke.',
-  watch({ referenceModel }) {
+  watch(context) {
+    const { referenceModel } = context
     /** By bus, each retention period that it has had. */
     const periods = new Map<string, { readonly periodMs: number; untilMs: number }[]>()
     /** A node may have ended a delivery during the store's last outage, and recorded that only afterwards. */
@@ -114,8 +116,15 @@ export const endsHaveCause = law({
         if (last) last.untilMs = Math.max(timeMs, referenceModel.latestMs) + OVERTAKING_MS
         return void periods.set(event.id, [...earlier, { periodMs: event.retentionDays * DAY_MS, untilMs: Infinity }])
       },
-      ended: (ended, { timeMs }) =>
-        hasCause(ended, timeMs) ? undefined : `has ${theEvent(ended.sequence)} ${ended.event.end} without cause`,
+      ended(ended, { timeMs }) {
+        if (hasCause(ended, timeMs)) return undefined
+        const problem = `has ${theEvent(ended.sequence)} ${ended.event.end} without cause`
+        if (!ended.model.subscription.pipe || !ended.event.exhausted) return problem
+        // A stream's record ages from its arrival in the stream.
+        return busEventOf(context, ended).then((busEvent) =>
+          mayGiveUp(ended, timeMs, busEvent?.entry.sourceRecord?.arrivedMs ?? 0) ? undefined : problem,
+        )
+      },
     }
   },
 })

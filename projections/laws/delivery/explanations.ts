@@ -6,6 +6,7 @@ import type { Attempt, Explanation, SubscriberOutcome } from '../../queries/expl
 import { explain } from '../../queries/explain/explain.js'
 import { iso, law, type LawContext, type Violation } from '../law.js'
 import type { Received } from '../observations.js'
+import { parseArn } from '../../../domain/aws/arn.js'
 
 const isSame = ({ bodies }: Explanation, attempt: Attempt & { time: string }, request: Received): boolean => {
   const startedMs = Date.parse(attempt.time)
@@ -58,7 +59,9 @@ const disagreement = async (context: LawContext): Promise<Violation | undefined>
   const { byEvent, eventIds } = context.receivedRequests
   const retained = new Set(eventIds.values())
   const hasDroppedEvents = [...context.truncations.keys()].some((stream) => categoryOf(stream) === 'events')
-  const unknown = hasDroppedEvents ? undefined : [...byEvent.keys()].find((id) => !retained.has(id))
+  // A pipe's requests name records by their sources' ids, and `stages-are-recorded` checks them.
+  const isOfPipes = (id: string) => [...byEvent.get(id)!.keys()].every((arn) => parseArn(arn).service === 'pipes')
+  const unknown = hasDroppedEvents ? undefined : [...byEvent.keys()].find((id) => !retained.has(id) && !isOfPipes(id))
   if (unknown !== undefined) return { cause: `A target had event ${unknown}, which was never published.` }
 
   for (const event of retained) {

@@ -84,13 +84,19 @@ export const rateWithinLimit = law({
         destination.rates.push({ perSecond: event.ratePerSecond, fromMs: timeMs })
         return void destinations.set(event.arn, destination)
       },
-      tried({ model, delivery, attempt: { request, startedMs } }, recorded) {
-        const { targetArn } = model.subscription
-        const destination = destinations.get(targetArn)
-        if (!destination || request === undefined) return undefined
-        let traffic = destination.byNode.get(recorded.node)
-        if (!traffic) destination.byNode.set(recorded.node, (traffic = new Traffic(targetArn)))
-        return traffic.add(startedMs, limitAt(destination.rates, startedMs, delivery.position), recorded)
+      tried({ model, delivery, attempt: { request, startedMs, enrichment }, applied }, recorded) {
+        const { targetArn, pipe } = (applied ?? model).subscription
+        const count = (arn: string, atMs: number): Violation | undefined => {
+          const destination = destinations.get(arn)
+          if (!destination) return undefined
+          let traffic = destination.byNode.get(recorded.node)
+          if (!traffic) destination.byNode.set(recorded.node, (traffic = new Traffic(arn)))
+          return traffic.add(atMs, limitAt(destination.rates, atMs, delivery.position), recorded)
+        }
+        const ofEnrichment =
+          pipe?.enrichment && enrichment?.request !== undefined && count(pipe.enrichment.arn, startedMs)
+        const enrichedMs = enrichment ? enrichment.durationMs + (enrichment.waitMs ?? 0) : 0
+        return ofEnrichment || (request === undefined ? undefined : count(targetArn, startedMs + enrichedMs))
       },
       finish: () =>
         [...destinations.values()]

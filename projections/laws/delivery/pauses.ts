@@ -3,11 +3,21 @@ import { covers, isRunning, type AppliedRevision, type SubscriptionModel } from 
 import type { Step } from '../model/reference-model.js'
 import { hadApplied } from './ends.js'
 import { iso, law, theEvent } from '../law.js'
+import type { Received } from '../observations.js'
 
 const runsAt =
   (timeMs: number) =>
   (applied: AppliedRevision): boolean =>
     isRunning(applied.subscription) && covers(applied, timeMs)
+
+/** A batch that a pipe has had enriched goes on to the target even if the pipe is stopped meanwhile. */
+const mayFinish =
+  ({ targetArn, at }: Received) =>
+  ({ subscription, fromMs }: AppliedRevision): boolean =>
+    subscription.pipe?.enrichment !== undefined &&
+    subscription.targetArn === targetArn &&
+    isRunning(subscription) &&
+    fromMs <= at
 
 export const silentWhileStopped = law({
   name: 'silent-while-stopped',
@@ -25,7 +35,10 @@ export const silentWhileStopped = law({
       for (const model of referenceModel.subscriptions.values())
         if (!byArn.get(model.subscription.arn)?.push(model)) byArn.set(model.subscription.arn, [model])
       const request = observations.received?.find(
-        ({ subscriberArn, at }) => !byArn.get(subscriberArn)?.some((model) => model.hasApplied(0, runsAt(at))),
+        (each) =>
+          !byArn
+            .get(each.subscriberArn)
+            ?.some((model) => model.hasApplied(0, runsAt(each.at)) || model.hasApplied(0, mayFinish(each))),
       )
       return (
         request && {
@@ -49,7 +62,8 @@ export const lastProcessedLosesNothing = law({
       const { sequence, delivery, event } = ended
       if (event.end === 'skipped' && !hadApplied(ended, (applied) => isSkipped(ended, applied)))
         return `skips ${theEvent(sequence)}, though no resume at LATEST came after it`
-      return event.exhausted && delivery.isBacklog && !delivery.failure
+      // A pipe's record ages in its stream, whether or not the pipe runs.
+      return event.exhausted && delivery.isBacklog && !delivery.failure && !ended.model.subscription.pipe
         ? `gives up ${theEvent(sequence)}, which was in a backlog and had had no attempt`
         : undefined
     },

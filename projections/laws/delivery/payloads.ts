@@ -7,8 +7,6 @@ import { permitted } from '../../../domain/targets/http/headers.js'
 import { MASK } from '../../../domain/targets/http/mask.js'
 import { SIGNING_HEADERS } from '../../../domain/aggregates/api-destination/signing.js'
 import type { SentRequest } from '../../../domain/targets/attempt-result.js'
-import { revisionOf } from '../../../domain/publishing/sequence.js'
-import { streams } from '../../../domain/event-sourcing/streams.js'
 import { targetTypeOf } from '../../../domain/targets/target-types.js'
 import { sameJson } from '../../../domain/support/json/canonical.js'
 import { Renderer } from '../../../domain/targets/renderer.js'
@@ -17,7 +15,7 @@ import { isExpression } from '../../../domain/targets/transform/expression.js'
 import { withMetadata, type TransformConfig } from '../../../domain/targets/transform/rendering.js'
 import type { SubscriptionModel } from '../model/subscription-model.js'
 import type { Tried } from '../model/reference-model.js'
-import { readBatches } from '../model/published.js'
+import { busEventOf } from '../model/published.js'
 import { law, theEvent, type LawContext } from '../law.js'
 
 /** An expression that names one of these may give something else next time. */
@@ -52,14 +50,6 @@ const missingParameter = (
     ([name, value]) => isOwn(name) && !new URL(url).searchParams.has(name, value),
   )
   return header?.key ?? query?.[0]
-}
-
-/** Returns `undefined` if the bus event has aged out. */
-const busEventOf = async (context: LawContext, { model, sequence }: Tried) => {
-  const range = { from: revisionOf(sequence), below: revisionOf(sequence) + 1 }
-  for await (const { busEvents } of readBatches(context, streams.busEvents(model.subscription.busId), range))
-    return busEvents.find((each) => each.sequence === sequence)
-  return undefined
 }
 
 /** Returns whether the parameters that a rule's attempt recorded are those that its paths find in the bus event. */
@@ -147,7 +137,8 @@ export const versionPinsPayload = law({
         const { filterVersion } = delivery
         const request = event.requests[attempt.request ?? -1]
         const pinned = applied && model.pinnedBy(filterVersion, applied)
-        if (!request || !pinned) return undefined
+        // A pipe's attempts use its latest settings, and have a law of their own.
+        if (!request || !pinned || pinned.pipe) return undefined
         // The attempts of one record mostly share a request.
         if (
           checked?.request !== request ||

@@ -90,9 +90,9 @@ const watch = ({ projections, counts, truncations }: LawContext): Checker => {
     // An archive's events are never matched, and all of them go with the archive.
     const { kind, deletedMs } = projections.directory.byId(busId) ?? {}
     const isArchive = kind === 'archive'
-    // The law `undelivered-is-kept` checks when copies may be dropped.
+    // The laws `undelivered-is-kept` and `acknowledgement-follows-end` check when copies and checkpoints may be dropped.
     if (
-      categoryOf(stream) !== 'undelivered' &&
+      !['undelivered', 'checkpoints'].includes(categoryOf(stream)) &&
       !(isArchive && deletedMs !== undefined) &&
       lastTimeMs >= Math.min(truncation.timeMs, keptFromMs(stream, truncation.timeMs + LEEWAY_MS))
     )

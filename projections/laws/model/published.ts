@@ -2,6 +2,9 @@ import type { DomainEvent } from '../../../domain/catalogue.js'
 import { busEventsOf, type PublishedRecord } from '../../../domain/publishing/bus-event.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { readOne, readStream, type Revisions, type StreamReader } from '../../ledger/read-stream.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
+import { revisionOf } from '../../../domain/publishing/sequence.js'
+import type { Step } from './reference-model.js'
 
 const WAITING_BYTES_MAX = 16 * 2 ** 20
 const BYTES_PER_ENTRY = 400
@@ -21,6 +24,14 @@ export async function* readBatches(
   range: Revisions,
 ): AsyncGenerator<PublishedRecord> {
   for await (const recorded of readStream(reader, stream, range)) yield batchOf(recorded)
+}
+
+/** Reads the bus event of a delivery. Returns `undefined` if it has aged out. */
+export const busEventOf = async (reader: StreamReader, { model, sequence }: Step) => {
+  const range = { from: revisionOf(sequence), below: revisionOf(sequence) + 1 }
+  for await (const { busEvents } of readBatches(reader, streams.busEvents(model.subscription.busId), range))
+    return busEvents.find((each) => each.sequence === sequence)
+  return undefined
 }
 
 /** Caches bus events until their matches are read. Those mostly follow closely, so few events are read twice. */

@@ -1,6 +1,6 @@
 import { EventBridge } from '@aws-sdk/client-eventbridge'
 import { Pipes } from '@aws-sdk/client-pipes'
-import { onTestFinished } from 'vitest'
+import { expect, onTestFinished } from 'vitest'
 import { createTestBus } from '../../../infrastructure/testing/bus/test-bus.js'
 import { fromRecord } from '../../../infrastructure/storage/event-store/record-format.js'
 
@@ -18,10 +18,16 @@ export const createDestination = async (classic, Name, InvocationEndpoint, Invoc
   return (await classic.createApiDestination(request)).ApiDestinationArn
 }
 
-/** Starts a test bus with a Pipes client. The scene's pipe is called `p`. */
+/** Starts a test bus with a Pipes client. The scene's pipe is called `p`. Every test ends by checking the laws. */
 export const startPipeScene = async (options?) => {
   const bus = await createTestBus(options)
-  onTestFinished(() => bus.close())
+  onTestFinished(async () => {
+    // The laws render each attempt again, which takes seconds for thousands.
+    const isSmall = bus.attempts.every(({ eventIds }) => eventIds.length < 1000)
+    const laws = await bus.checkLaws({ laws: isSmall ? undefined : ['batch-within-limit'] })
+    await bus.close()
+    expect(laws.firstBad).toBeUndefined()
+  })
   const pipes = new Pipes(bus.clientConfig)
   const classic = new EventBridge(bus.clientConfig)
   const attemptsTo = (arn) => bus.attempts.filter(({ targetArn }) => targetArn === arn)

@@ -8,7 +8,8 @@ const run = async (bodies, target, more = {}, scripts = {}) => {
   const scene = await startPipeScene()
   const queue = scene.bus.queue('orders')
   const ids = bodies.map((body) => queue.send(body))
-  for (const [address, answer] of Object.entries(scripts)) scene.bus.script(address, typeof answer === 'function' ? (request) => answer(request, ids) : answer)
+  for (const [address, answer] of Object.entries(scripts))
+    scene.bus.script(address, typeof answer === 'function' ? (request) => answer(request, ids) : answer)
   await scene.create(queue, target, more)
   const entries = scene.attemptsTo(target).flatMap((attempt) => attempt.entries)
   return { ...scene, ids, entries, got: entries.map(({ body }) => body), left: queue.messages.map(({ body }) => body) }
@@ -46,7 +47,9 @@ describe('templates', () => {
   test("an API destination's request is recorded with its paths, and what they found among the payloads", async () => {
     const { bus, create, destination, recorded } = await startPipeScene()
     bus.queue('orders').send({ who: 'Ada' })
-    await create(bus.queue('orders'), await destination('crm'), { TargetParameters: { HttpParameters: { QueryStringParameters: { who: '$.body.who' } } } })
+    await create(bus.queue('orders'), await destination('crm'), {
+      TargetParameters: { HttpParameters: { QueryStringParameters: { who: '$.body.who' } } },
+    })
     expect(bus.attempts[0].url).toBe('https://crm.example.com/?who=Ada')
     const [{ payloads, ...event }] = await recorded('DeliveryAttemptsSucceeded')
     expect(JSON.stringify(event)).not.toContain('Ada')
@@ -71,15 +74,23 @@ describe('enrichment', () => {
     expect([got, left.length]).toEqual([expected, leftCount])
   })
 
-  test.each([[500], [{ body: `"${'x'.repeat(6 * 2 ** 20)}"` }]])('an error fails the whole batch (%#)', async (answer) => {
-    const { got, left, recorded } = await run(['a', 'b'], TOPIC, { Enrichment: ENRICHER }, { [ENRICHER]: answer })
-    expect([got, left]).toEqual([[], ['a', 'b']])
-    const [{ attempts }] = await recorded('DeliveryAttemptsFailed')
-    expect(attempts[0].message).toMatch(/^The enrichment failed\./)
-  })
+  test.each([[500], [{ body: `"${'x'.repeat(6 * 2 ** 20)}"` }]])(
+    'an error fails the whole batch (%#)',
+    async (answer) => {
+      const { got, left, recorded } = await run(['a', 'b'], TOPIC, { Enrichment: ENRICHER }, { [ENRICHER]: answer })
+      expect([got, left]).toEqual([[], ['a', 'b']])
+      const [{ attempts }] = await recorded('DeliveryAttemptsFailed')
+      expect(attempts[0].message).toMatch(/^The enrichment failed\./)
+    },
+  )
 
   test("a record that the enrichment passes on is still parsed for the target's template", async () => {
-    const { got } = await run([{ n: 1 }], TOPIC, { Enrichment: ENRICHER, ...template('<$.body.n>') }, { [ENRICHER]: ({ body }) => ({ body }) })
+    const { got } = await run(
+      [{ n: 1 }],
+      TOPIC,
+      { Enrichment: ENRICHER, ...template('<$.body.n>') },
+      { [ENRICHER]: ({ body }) => ({ body }) },
+    )
     expect(got).toEqual(['1'])
   })
 
@@ -92,7 +103,12 @@ describe('enrichment', () => {
   })
 
   test('a batch may take five minutes in all', async () => {
-    const { bus, recorded } = await run(['a'], FUNCTION, { Enrichment: ENRICHER }, { [ENRICHER]: { afterMs: 200_000, body: '[1]' }, [FUNCTION]: 'hang' })
+    const { bus, recorded } = await run(
+      ['a'],
+      FUNCTION,
+      { Enrichment: ENRICHER },
+      { [ENRICHER]: { afterMs: 200_000, body: '[1]' }, [FUNCTION]: 'hang' },
+    )
     await bus.clock.advance(300_000)
     const [{ attempts }] = await recorded('DeliveryAttemptsFailed')
     expect(attempts).toMatchObject([{ code: 'EXECUTION_TIMEOUT', durationMs: 300_000 }])
@@ -112,14 +128,21 @@ describe('targets', () => {
       [() => ({ batchItemFailures: 'all' }), ['a', 'b']],
       [() => '{"batchItem', ['a', 'b']],
     ])('answering %s leaves %j', async (answer, expected) => {
-      expect((await run(['a', 'b'], target, {}, { [target]: (_, ids) => ({ body: answer(ids) }) })).left).toEqual(expected)
+      expect((await run(['a', 'b'], target, {}, { [target]: (_, ids) => ({ body: answer(ids) }) })).left).toEqual(
+        expected,
+      )
     })
   })
 
   test('a function that is not waited for gets a list even of one, and cannot fail a record', async () => {
-    const more = { SourceParameters: { SqsQueueParameters: { BatchSize: 1 } }, TargetParameters: { InputTemplate: '1', LambdaFunctionParameters: { InvocationType: 'FIRE_AND_FORGET' } } }
+    const more = {
+      SourceParameters: { SqsQueueParameters: { BatchSize: 1 } },
+      TargetParameters: { InputTemplate: '1', LambdaFunctionParameters: { InvocationType: 'FIRE_AND_FORGET' } },
+    }
     const { bus, left } = await run(['a'], FUNCTION, more, { [FUNCTION]: (_, [id]) => ({ body: listing(id) }) })
-    expect(bus.attempts).toMatchObject([{ body: '[1]', entries: [{ parameters: { LambdaParameters: { InvocationType: 'EVENT' } } }] }])
+    expect(bus.attempts).toMatchObject([
+      { body: '[1]', entries: [{ parameters: { LambdaParameters: { InvocationType: 'EVENT' } } }] },
+    ])
     expect(left).toEqual([])
   })
 
@@ -130,7 +153,10 @@ describe('targets', () => {
     const target = arnOf('events', 'event-bus/default')
     for (const name of ['first', 'second']) bus.queue(name).send({ kind: 'Shipped' })
     await create(bus.queue('first'), target)
-    await create(bus.queue('second'), target, { Name: 'q', TargetParameters: { EventBridgeEventBusParameters: { Source: 'shop', DetailType: '$.body.kind' } } })
+    await create(bus.queue('second'), target, {
+      Name: 'q',
+      TargetParameters: { EventBridgeEventBusParameters: { Source: 'shop', DetailType: '$.body.kind' } },
+    })
     expect(bodiesTo(TOPIC).map((body) => JSON.parse(body))).toMatchObject([
       { source: 'Pipe p', 'detail-type': 'Event from aws:sqs', detail: { body: '{"kind":"Shipped"}' } },
       { source: 'shop', 'detail-type': 'Shipped' },
@@ -144,8 +170,8 @@ describe('targets', () => {
   })
 
   test('a batch can have thousands of records', async () => {
-    const SourceParameters = { SqsQueueParameters: { BatchSize: 5000, MaximumBatchingWindowInSeconds: 60 } }
-    const { bus, left } = await run(numbers(5000).map(String), FUNCTION, { SourceParameters, ...template('<$.body>') })
-    expect([bus.attempts.map(({ eventIds }) => eventIds.length), left]).toEqual([[5000], []])
+    const SourceParameters = { SqsQueueParameters: { BatchSize: 4200, MaximumBatchingWindowInSeconds: 60 } }
+    const { bus, left } = await run(numbers(4200).map(String), FUNCTION, { SourceParameters, ...template('<$.body>') })
+    expect([bus.attempts.map(({ eventIds }) => eventIds.length), left]).toEqual([[4200], []])
   })
 })

@@ -8,6 +8,8 @@ import { startCluster } from '../../features/cluster/cluster.js'
 import { QUEUE as DEPOT, refusing, startRouted } from '../../features/delivery/routed.js'
 import { dataFilter, HOUR, jsonata, MINUTE, numbers, rawEntry, ROLE, SECOND } from '../../support/scene.js'
 import { forger, openStage, sourcesOf } from './forgery.js'
+import { FUNCTION, startPipeScene, template } from '../../features/pipes/pipe-scene.js'
+import { fromRecord } from '../../../infrastructure/storage/event-store/record-format.js'
 
 const SUCCEEDED = 'DeliveryAttemptsSucceeded'
 const FAILED = 'DeliveryAttemptsFailed'
@@ -160,6 +162,36 @@ const takenOver = async () => {
   return { records: all.flat().sort((a, b) => Number(a.position - b.position)) }
 }
 
+const piped = (tell) => async () => {
+  const scene = await startPipeScene()
+  await tell(scene)
+  await scene.bus.clock.advance(MINUTE)
+  return { records: (await scene.bus.records()).map(fromRecord), received: structuredClone(scene.bus.attempts) }
+}
+
+const streamed = piped(async ({ bus, create }) => {
+  for (const data of ['1', '2']) bus.stream('clicks').put(data)
+  bus.script('*', { afterMs: 100 })
+  const SourceParameters = { KinesisStreamParameters: { StartingPosition: 'TRIM_HORIZON', BatchSize: 1 } }
+  await create(bus.stream('clicks'), FUNCTION, { SourceParameters, ...template('<$.data>') })
+})
+
+/** The first of a group's two messages fails, so both are returned, and are then read again and delivered. */
+const returned = piped(async ({ bus, create, destination }) => {
+  for (const body of ['1', '2']) bus.queue('orders.fifo').send(body, { groupId: 'g' })
+  bus.script('*', 500, 200)
+  await create(bus.queue('orders.fifo'), await destination('crm'))
+})
+
+/** Has the second message sent in place of being returned. */
+const sendBehindReturn = (forged, records) => {
+  const sequence = forged.event(ENDED).sequences.pop()
+  const { timeMs } = forged.record(ENDED)
+  const attempts = [{ ...attemptIn(forged, 1), sequence, startedMs: timeMs }]
+  const sent = { ...forged.record(SUCCEEDED, 1), timeMs, event: { ...forged.event(SUCCEEDED, 1), attempts } }
+  records.splice(records.indexOf(forged.record(ENDED)) + 1, 0, sent)
+}
+
 const set = (type, members, index) => (forged) => Object.assign(forged.event(type, index), members)
 const policy = (members) => (forged) => Object.assign(forged.event('SubscriberCreated').retryPolicy, members)
 const attemptIn = (forged, index) => forged.event(SUCCEEDED, index).attempts[0]
@@ -203,6 +235,10 @@ const FALSE_LEDGERS = [
   ['instants-fire-once', 'an instant fires early', scheduled, (f) => f.event('BusEventsPublished', -1).entries[0].scheduled.dueMs++],
   ['events-replay-once', 'an event is replayed again', replayed, (f) => f.add('BusEventsPublished', f.event('BusEventsPublished', -1))],
   ['events-replay-once', 'an event is left out', replayed, (f) => delete f.event('BusEventsPublished', -1).entries[0].replayed],
+  ['acknowledgement-follows-end', 'a checkpoint passes a record in flight', streamed, (f) => (f.event('ShardsCheckpointed').shards = f.event('ShardsCheckpointed', 1).shards)],
+  ['returns-keep-order', 'a message overtakes one that was returned', returned, sendBehindReturn],
+  ['stages-are-recorded', 'the target gets another body than the template makes', streamed, set(SUCCEEDED, { payloads: [Buffer.from('3')] })],
+  ['stages-are-recorded', 'a record is delivered without a call', streamed, (f) => delete attemptIn(f).request],
   ['omitted-is-kept', 'a description changes unasked', updated(), set('SubscriberUpdateAccepted', { supplied: ['RetryPolicy.MaxRetryAttempts'] })],
   ['supplied-is-replaced', 'a block is merged', updated(), (f) => (f.event('RetryPolicyReplaced').retryPolicy.MaxEventAgeInSeconds = 900)],
   ['supplied-is-replaced', 'a member is not stored', updated(), (f) => f.event('SubscriberUpdateAccepted').supplied.push('OnFailureConfiguration.Arn')],
@@ -259,6 +295,7 @@ const FALSE_OBSERVATIONS = [
   ['explain-agrees-with-targets', 'the target had it twice', delivered, (_, __, received) => received.push(received[0])],
   ['explain-agrees-with-targets', 'the target refused it', delivered, (_, __, [first]) => (first.outcome = 'failed')],
   ['explain-agrees-with-targets', 'the target had another body', transformed, (_, __, [first]) => (first.body = 'new')],
+  ['stages-are-recorded', "a pipe's target had another body", streamed, (_, __, received) => (received[1].body = '[3]')],
   ['explain-agrees-with-targets', 'the target had an unknown event', delivered, (_, __, received) => received.push({ ...received[0], eventIds: ['x'] })],
   ['silent-while-stopped', 'the target had an event during the stop', paused('LATEST'), (f, _, received) => received.push({ ...received[0], eventIds: [], at: received[0].at - MINUTE })],
 ]
@@ -311,6 +348,17 @@ test('a body that the ledger does not keep is held to its version by what the ta
   expect(await checkLaws(sources, { received })).toMatchObject({ ok: true })
   received[1].body = `{"Data":${received[1].body}}`
   expect(await checkLaw('version-pins-payload', sources, { received })).toMatchObject({ ok: false })
+})
+
+test('a message may be deleted from the position of its end, and no sooner', async () => {
+  const { records } = await returned()
+  const { id: messageId } = forger(records).event('BusEventsPublished').entries[0].sourceRecord
+  const queueArn = forger(records).event('PipeCreated').settings.Source
+  const isAllowedAfter = async (type) => {
+    const deleted = [{ queueArn, messageId, position: forger(records).record(type).position }]
+    return (await checkLaw('acknowledgement-follows-end', await sourcesOf(records), { deleted })).ok
+  }
+  expect([await isAllowedAfter(ENDED), await isAllowedAfter(SUCCEEDED)]).toEqual([false, true])
 })
 
 test('every law is broken here, or among the tests of verify, which tamper with files', () => {

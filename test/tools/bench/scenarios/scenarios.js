@@ -7,6 +7,7 @@ import { buses, subscribers } from './crowds.js'
 import { fifo, jsonata, sigV4 } from './features.js'
 import { ledger } from './ledger.js'
 import { matching } from './matching.js'
+import { pipes } from './pipes.js'
 import { publish } from './publish.js'
 import { delivery, fanOut, latency } from './races.js'
 import { rules } from './rules.js'
@@ -22,6 +23,7 @@ export const SCENARIOS = {
   sigv4: sigV4,
   jsonata,
   rules,
+  pipes,
   subscribers,
   shapes,
   'fan-out': fanOut,
