@@ -32,6 +32,23 @@ const SEEN_ON_AWS = [
       'aws:IngestionTime': '2026-11-01T09:30:00.412Z',
     },
   },
+  {
+    eventID: 'call-1',
+    eventTime: '2026-11-01T09:00:00Z',
+    eventSource: 'events.amazonaws.com',
+    eventName: 'PutRule',
+    awsRegion: 'eu-west-1',
+    recipientAccountId: '123456789012',
+    requestParameters: { name: 'on-aws', eventPattern: '{"source":["shop"]}' },
+  },
+  {
+    MessageId: 'message-1',
+    Body: JSON.stringify({
+      ...{ id: 'dead-on-aws', source: 'shop', 'detail-type': 'Placed', detail: { order: 'B-2' } },
+      ...{ account: '123456789012', region: 'eu-west-1', time: '2026-11-01T09:30:00Z' },
+    }),
+    MessageAttributes: { RULE_ARN: { StringValue: `${HOME}:rule/on-aws` }, ERROR_CODE: { StringValue: 'NO_RESOURCE' } },
+  },
 ]
 
 const fixture = join(import.meta.dirname, 'fixtures', process.argv[2] ?? '')
@@ -44,7 +61,12 @@ const custody = [
   { type: 'ImportStarted', digest: 'empty' },
   { type: 'LedgerImported', importedMs: START_MS },
 ]
-await appendImported(harness.ports.ledger, new Map([['custody', custody]]), () => EMPTY_STREAM, START_MS)
+await appendImported(
+  harness.ports.ledger,
+  custody.map((event) => ['custody', event]),
+  () => EMPTY_STREAM,
+  START_MS,
+)
 await tell(harness)
 harness.throwFailure()
 

@@ -1,8 +1,9 @@
 // A history in which every type of domain event occurs, as far as a running server records it.
-import { apiOf } from '../../../dist/infrastructure/api/apis.js'
+import { apiOf, withoutApi } from '../../../dist/infrastructure/api/apis.js'
 import { inspectorOver, rowsFrom } from '../../../dist/infrastructure/queries/inspector.js'
 import { createMemoryTables } from '../../../dist/infrastructure/storage/tables/memory-tables.js'
 import { Process } from '../../../dist/infrastructure/testing/fakes/process.js'
+import { tellOfRulesAndPipes } from './classic-story.js'
 
 const [SECOND, MINUTE, DAY] = [1000, 60_000, 86_400_000]
 const [OWNER, GUEST] = ['000000000000', '111122223333']
@@ -19,7 +20,7 @@ const ada = (account) => ({ account, region: 'us-east-1', keyLabel: 'ada', verif
 const callerOf =
   (harness, account, runtime = () => harness.runtime) =>
   async (operation, request, settleMs = SECOND) => {
-    const result = await runtime().service(apiOf(operation), operation, request, ada(account))
+    const result = await runtime().service(apiOf(operation), withoutApi(operation), request, ada(account))
     await harness.clock.advance(settleMs)
     if (result.left) throw new Error(`${operation}: ${result.left.message}`)
     return result.right
@@ -263,6 +264,7 @@ export const tell = async (harness) => {
   await theStoreIsAway(harness, call, EventBusArn)
   await requestsAreSigned(harness)
   await sourcesComeAndGo(harness, call, EventBusArn)
+  await tellOfRulesAndPipes(harness, call)
   await aDeletionFails(harness, call)
   await harness.stop()
   await nodesShareTheLedger(harness)

@@ -1,0 +1,6 @@
+Resources:
+  Uploads:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern:
+        source: [aws.s3]
