@@ -54,6 +54,7 @@ export const startTestBus = async ({ settings: chosen = {}, ...given } = {}) => 
     logged: harness.logged,
     ledger: harness.ports.ledger,
     secrets: harness.ports.secrets,
+    sources: harness.sources.in({ account: settings.account, region: 'us-east-1' }, () => []),
     settle: () => clock.advance(0),
 
     /** Every domain event in the ledger, as recorded. */

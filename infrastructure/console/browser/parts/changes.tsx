@@ -24,6 +24,9 @@ const DiffSide = ({ text, other = text }: { text: string; other?: string }) => {
   )
 }
 
+/** Evidence from AWS may lack a side of a change, which must not then read as an addition or a removal. */
+const UNKNOWNS = { from: 'Unknown before', to: 'Unknown after', both: 'Sent, and hidden by CloudTrail' }
+
 export const Changes = <Change extends FieldChange>(props: {
   changes: readonly Change[]
   noteOn?: (change: Change) => ComponentChildren
@@ -40,6 +43,7 @@ export const Changes = <Change extends FieldChange>(props: {
               <Text text={change.path} />
             </code>
             {change.silentReset && <Badge tone="warn">Silent reset</Badge>}
+            {change.unknown && <Badge tone="quiet">{UNKNOWNS[change.unknown]}</Badge>}
             {props.noteOn?.(change)}
           </div>
           {from !== undefined && (

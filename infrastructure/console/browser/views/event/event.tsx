@@ -29,7 +29,11 @@ const EventCard = ({ event }: { event: ExplainedEvent }) => {
   const hasMetadata = event.busKind === 'bus'
   return (
     <Card
-      title={`The event, as ${event.busKind === 'classic-bus' ? 'rules' : 'filters'} see it`}
+      title={
+        event.lacksDetail
+          ? 'What is known of the event'
+          : `The event, as ${event.busKind === 'classic-bus' ? 'rules' : 'filters'} see it`
+      }
       tools={<Copy label="Copy data" text={() => ('text' in data ? data.text : data.base64)} />}
     >
       <div class="columns padded">
@@ -55,7 +59,7 @@ const EventCard = ({ event }: { event: ExplainedEvent }) => {
                 <a href={linkTo('resource', { name: replayed.replay, kind: 'replay' })}>{replayed.replay}</a>
               ),
               Original: replayed && <a href={linkTo('event', { id: replayed.eventId })}>{replayed.eventId}</a>,
-              'Sequence number': <code>{sequenceNumber}</code>,
+              'Sequence number': sequenceNumber ? <code>{sequenceNumber}</code> : undefined,
             }}
           />
           {metadata && Object.keys(metadata).length > 0 && (
@@ -70,6 +74,9 @@ const EventCard = ({ event }: { event: ExplainedEvent }) => {
     </Card>
   )
 }
+
+/** The targets of a rule on AWS have no reference of their own. */
+const keyOf = ({ reference, targetId }: SubscriberOutcome): string => `${reference} ${targetId}`
 
 interface OutcomesProps {
   readonly outcomes: readonly SubscriberOutcome[]
@@ -91,12 +98,12 @@ const Outcomes = ({ outcomes, chosen, contains = '' }: OutcomesProps) => {
       <nav class="fates" aria-label={capitalized(`${kind}s`)}>
         {wanted.slice(0, listed).map((outcome) => (
           <a
-            key={outcome.reference}
+            key={keyOf(outcome)}
             class="entry"
-            href={linkWith({ subscriber: outcome.reference })}
+            href={linkWith({ subscriber: outcome.reference, target: outcome.imported && outcome.targetId })}
             aria-current={outcome === chosen}
           >
-            <span>{counts.get(outcome.arn) === 1 ? outcome.name : outcomeName(outcome)}</span>
+            <span>{escapeLines(counts.get(outcome.arn) === 1 ? outcome.name : outcomeName(outcome))}</span>
             <VerdictBadge verdict={outcome.verdict} />
           </a>
         ))}
@@ -112,39 +119,40 @@ const Outcomes = ({ outcomes, chosen, contains = '' }: OutcomesProps) => {
 }
 
 /** Finds the outcome that the URL asks for. Only the server can resolve a short name, a rule's name or an id. */
-const useNamed = ({ event, subscribers }: Explanation, given: string | undefined) => {
-  const listed = subscribers.find(({ reference }) => reference === given)
+const useNamed = ({ event, subscribers }: Explanation, { subscriber: given, target }: UrlParams) => {
+  const find = (wanted: string | undefined) =>
+    subscribers.find(({ reference, targetId }) => reference === wanted && targetId === (target ?? targetId))
+  const listed = find(given)
   const { answer, isLoading } = useLoaded([event.id, given, !listed], async ({ signal }: Watch) =>
     listed || !given ? [] : (await ask('explain', { event: event.id, subscriber: given }, { signal })).subscribers,
   )
   const [resolved] = (!isLoading && answer) || []
-  const named = listed ?? subscribers.find(({ reference }) => reference === resolved?.reference)
+  const named = listed ?? find(resolved?.reference)
   return { named, isUnknown: given !== undefined && !named && !isLoading, whyNot: resolved?.reason }
 }
 
-const Explained = ({
-  explanation,
-  query: { subscriber, contains },
-}: {
-  explanation: Explanation
-  query: UrlParams
-}) => {
+const Explained = ({ explanation, query }: { explanation: Explanation; query: UrlParams }) => {
+  const { subscriber, contains } = query
   const { summary, notes, event, subscribers } = explanation
-  const { named, isUnknown, whyNot = '' } = useNamed(explanation, subscriber)
+  const { named, isUnknown, whyNot = '' } = useNamed(explanation, query)
   // The order follows the verdicts, and the page must not turn to another subscriber when one changes.
-  const [first] = useState(subscribers[0]?.reference)
-  const chosen = named ?? subscribers.find(({ reference }) => reference === first) ?? subscribers[0]
+  const [first] = useState(subscribers.map(keyOf)[0])
+  const chosen = named ?? subscribers.find((each) => keyOf(each) === first) ?? subscribers[0]
   const kind = ownerKindOf(event.busKind)
   const unknown = `This event has no journey to ${subscriber} on ${event.bus}. ${whyNot}`
   return (
     <>
-      <Heading above="Event" title={event.id} below={escapeLines(summary.replace(`Event ${event.id}`, 'It'))} />
+      <Heading
+        above="Event"
+        title={escapeLines(event.id)}
+        below={escapeLines(summary.replace(`Event ${event.id}`, 'It'))}
+      />
       <DamageNotices damage={explanation.damage} />
       <Notes notes={isUnknown ? [...notes, unknown] : notes} />
       {chosen ? (
         <div class={subscribers.length > 1 ? 'columns list-first' : ''}>
           {subscribers.length > 1 && <Outcomes outcomes={subscribers} chosen={chosen} contains={contains} />}
-          <Journey key={chosen.reference} outcome={chosen} explanation={explanation} />
+          <Journey key={keyOf(chosen)} outcome={chosen} explanation={explanation} />
         </div>
       ) : (
         <div class="card">
@@ -192,8 +200,8 @@ const TextSearchFallback = ({ text, whyNot }: { text: string; whyNot: string }) 
 }
 
 export const EventView = ({ query }: { query: UrlParams }) => {
-  const { id = '', archive, archivedAt } = query
-  const asked = useQuery('explain', { event: id }, { isLive: true })
+  const { id = '', bus, archive, archivedAt } = query
+  const asked = useQuery('explain', { event: id, bus }, { isLive: true })
   const { answer, error } = asked
   if (!answer && error instanceof Refused && error.code === 'ResourceNotFound')
     return archive ? (

@@ -1,14 +1,20 @@
 // What became of an event for one subscriber, target or pipe, step by step.
 import { useState } from 'preact/hooks'
 import { unverifiedAmong, unverifiedInWords } from '../../../../../projections/queries/context/callers.js'
-import type { Explanation, SubscriberOutcome, Step } from '../../../../../projections/queries/explain/answer.js'
+import { sentencesNotIn } from '../../../../../projections/queries/context/wording.js'
+import type {
+  Explanation,
+  Judgement,
+  SubscriberOutcome,
+  Step,
+} from '../../../../../projections/queries/explain/answer.js'
 import { VERDICT_TONES, VerdictBadge, type Tone } from '../../parts/badge.js'
 import { Changes } from '../../parts/changes.js'
-import { Text } from '../../parts/code.js'
+import { Code, Text } from '../../parts/code.js'
 import { Card, Time } from '../../parts/layout.js'
-import { Notice } from '../../parts/notices.js'
+import { Notes, Notice } from '../../parts/notices.js'
 import { linkTo } from '../../route.js'
-import { duration, sentenceCase } from '../../words.js'
+import { duration, escapeLines, sentenceCase } from '../../words.js'
 import { RedriveButton } from '../failures/dialogs.js'
 import { Exchange } from './exchange.js'
 import { MissedFilters } from './mismatch.js'
@@ -80,16 +86,57 @@ const StepItem = ({ step, explanation: { event, bodies }, isLastAttempt }: StepP
       ) : (
         <div class="step">{line}</div>
       )}
+      {step.type === 'observed' && (step.input ?? step.response) !== undefined && (
+        <div class="columns exchange">
+          {Object.entries({ Input: step.input, Response: step.response }).map(
+            ([heading, text]) =>
+              text !== undefined && (
+                <section class="stack" aria-label={heading}>
+                  <h3>{heading}</h3>
+                  <Code text={text} />
+                </section>
+              ),
+          )}
+        </div>
+      )}
       {step.type === 'changed' && step.changes.length > 0 && <Changes changes={step.changes} />}
     </li>
   )
 }
 
+const Reason = ({ judgement: { verdict, reason } }: { judgement: Judgement }) => (
+  <p class="reason">
+    <VerdictBadge verdict={verdict} /> <Text text={reason} />
+  </p>
+)
+
+/** What AWS recorded is kept apart from what our matcher makes of the rule, so that neither passes for the other. */
+const Evidence = ({ outcome: { observed, computed, disagrees, reason } }: { outcome: SubscriberOutcome }) => (
+  <>
+    <div class="columns">
+      <section class="stack" aria-label="Observed">
+        <h3>Observed on AWS</h3>
+        <Reason
+          judgement={observed ?? { verdict: 'no-evidence', reason: 'Nothing that was imported says what AWS did.' }}
+        />
+      </section>
+      <section class="stack" aria-label="Computed">
+        <h3>Computed here</h3>
+        {computed ? <Reason judgement={computed} /> : <p class="muted">Too little is known to try the pattern.</p>}
+      </section>
+    </div>
+    <Notes
+      tone={disagrees && 'warn'}
+      notes={[sentencesNotIn(`${observed?.reason} ${computed?.reason}`, reason).join(' ')].filter(Boolean)}
+    />
+  </>
+)
+
 export const outcomeName = ({ name, targetId }: SubscriberOutcome): string =>
   targetId === undefined ? name : `${name}/${targetId}`
 
 export const Journey = ({ outcome, explanation }: { outcome: SubscriberOutcome; explanation: Explanation }) => {
-  const { kind, targetId, arn, reference, verdict, reason, miss, waits = [], timeline } = outcome
+  const { kind, targetId, arn, reference, imported, reason, miss, waits = [], timeline } = outcome
   const { event } = explanation
   const lastAttempt = timeline.findLast(({ type }) => type === 'attempt')
   const unverified = unverifiedInWords(unverifiedAmong(timeline.map(({ caller }) => caller)))
@@ -99,13 +146,16 @@ export const Journey = ({ outcome, explanation }: { outcome: SubscriberOutcome; 
         class="button"
         href={linkTo('resource', {
           name: reference,
-          kind: targetId === undefined ? kind : 'rule-target',
+          kind: targetId === undefined || imported ? kind : 'rule-target',
           at: event.time,
         })}
       >
         Configuration then
       </a>
-      <a class="button" href={linkTo('what-if', { subscriber: miss && targetId !== undefined ? arn : reference })}>
+      <a
+        class="button"
+        href={linkTo('what-if', { subscriber: miss && targetId !== undefined && !imported ? arn : reference })}
+      >
         What-if
       </a>
       <RedriveButton
@@ -116,11 +166,9 @@ export const Journey = ({ outcome, explanation }: { outcome: SubscriberOutcome; 
     </>
   )
   return (
-    <Card title={`Journey to ${outcomeName(outcome)}`} tools={tools}>
+    <Card title={`Journey to ${escapeLines(outcomeName(outcome))}`} tools={tools}>
       <div class="stack padded">
-        <p class="reason">
-          <VerdictBadge verdict={verdict} /> <Text text={reason} />
-        </p>
+        {(outcome.observed ?? outcome.computed) ? <Evidence outcome={outcome} /> : <Reason judgement={outcome} />}
         {waits
           .filter(({ text, eventId }) => eventId ?? !reason.includes(text))
           .map(({ text, eventId }) => (

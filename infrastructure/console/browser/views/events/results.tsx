@@ -31,9 +31,11 @@ interface TableProps {
 
 const hasOnlyBuses = (buses: readonly Name[]): boolean => buses.every(({ kind }) => isBus(kind))
 
-/** An archive may be the last to hold an event, so the link says where in it the event is. */
-const inArchive = (buses: readonly Name[], bus: string, time: string): UrlParams =>
-  buses.some(({ kind, reference }) => kind === 'archive' && reference === bus) ? { archive: bus, archivedAt: time } : {}
+/** Says where an event is, if its id does not. An archive may be the last to hold it, and on AWS it keeps its id on every bus. */
+const placeOf = (buses: readonly Name[], bus: string, time: string): UrlParams => {
+  const named = buses.find(({ reference }) => reference === bus)
+  return named?.kind === 'archive' ? { archive: bus, archivedAt: time } : { bus: named?.imported && bus }
+}
 
 const Table = ({ rows, buses, subscriber, labelOf }: TableProps) => (
   <table>
@@ -51,7 +53,7 @@ const Table = ({ rows, buses, subscriber, labelOf }: TableProps) => (
       {rows.map(({ eventId, bus, time, verdict, preview, bytes, damage, source, detailType, missingBus }) => (
         <tr key={bus + eventId}>
           <td>
-            <a class="entry" href={linkTo('event', { id: eventId, subscriber, ...inArchive(buses, bus, time) })}>
+            <a class="entry" href={linkTo('event', { id: eventId, subscriber, ...placeOf(buses, bus, time) })}>
               <Time time={time} />
             </a>
           </td>

@@ -7,7 +7,7 @@ import { Text } from '../../parts/code.js'
 import { Copy } from '../../parts/copy.js'
 import { Card, Facts, Time } from '../../parts/layout.js'
 import { linkTo } from '../../route.js'
-import { counted, valueInWords } from '../../words.js'
+import { counted, escapeLines, valueInWords } from '../../words.js'
 import { changeAt, type Change } from './history.js'
 import type { Page } from './page.js'
 
@@ -60,25 +60,26 @@ export const Configuration = ({ shown, changed }: { shown: Shown; changed: reado
 }
 
 /** Returns the fields to highlight. The creation sets every field, so it highlights none. */
-const changedBy = (change?: Change) => (!change || change.number === 1 ? [] : change.changes)
+const changedBy = (change?: Change) => (!change || (change.number === 1 && !change.onAws) ? [] : change.changes)
 
 const Call = ({ change }: { change: Change }) => {
-  const { number, summary, time, operation, caller } = change
+  const { number, summary, time, operation, caller, onAws } = change
   const changes = changedBy(change)
   const signature = caller?.verified ? 'signature verified' : 'signature not verified'
   return (
     <section class="stack padded" aria-label="The last change">
       <h3 class="row">
         <span class="pin">{number}</span>
-        {summary}
+        {escapeLines(summary)}
       </h3>
       <Facts
         facts={{
           When: <Time time={time} />,
           Caller: caller && `${caller.keyLabel}, of account ${caller.account}, ${signature}`,
+          Client: onAws?.userAgent && <Text text={onAws.userAgent} />,
           Call: (
             <>
-              {operation} <code class="muted">{caller?.requestId}</code>
+              {escapeLines(operation)} <code class="muted">{escapeLines((caller ?? onAws)?.requestId ?? '')}</code>
             </>
           ),
         }}

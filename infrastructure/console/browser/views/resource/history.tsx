@@ -67,6 +67,7 @@ const headlineOf = (entry: Listed): string => {
   if (refusal) return `${operation} was refused`
   if (redriven !== undefined) return `Redrove ${counted(redriven, 'event')}`
   if (dismissed !== undefined) return `Dismissed ${counted(dismissed, 'undelivered event')}`
+  if (entry.onAws) return operation
   if (number === 1) return imported ? 'Imported' : 'Created'
   const stateInWords = (to: unknown) => (resumePosition ? RESUMES[resumePosition] : `State ${String(to)}`)
   const blocks = changes
@@ -81,13 +82,13 @@ const Entry = ({ entry, isChosen, isLater }: { entry: Listed; isChosen: boolean;
       <span class={`pin ${entry.refusal ? 'bad' : hasSilentReset(entry) ? 'warn' : ''}`}>{entry.number ?? '!'}</span>
       <span>
         <span class="row">
-          <strong>{headlineOf(entry)}</strong>
+          <strong>{escapeLines(headlineOf(entry))}</strong>
           {hasSilentReset(entry) && <Badge tone="warn">Silent reset</Badge>}
           <DamageBadge damage={entry.damage?.[0]} />
           {isLater && <Badge tone="quiet">Later</Badge>}
         </span>
         <span class="muted">
-          <Time time={entry.time} /> · {entry.by}
+          <Time time={entry.time} /> · {escapeLines(entry.by)}
         </span>
         {entry.refusal && <span class="muted">{escapeLines(entry.refusal.message)}</span>}
       </span>
@@ -95,10 +96,15 @@ const Entry = ({ entry, isChosen, isLater }: { entry: Listed; isChosen: boolean;
   </li>
 )
 
+/** Calls on AWS were imported in no order, so the ledger's positions only break ties. */
+const newestFirst = (a: Listed, b: Listed): number =>
+  Date.parse(b.time) - Date.parse(a.time) ||
+  (a.number && b.number ? b.number - a.number : Number(BigInt(b.position) - BigInt(a.position)))
+
 /** `at` is the page's moment. The calls after it are listed too, so that a reader can go forward. */
 export const HistoryCard = ({ history, at }: { history: History; at: string | undefined }) => {
   const { changes, refusals, omitted } = history
-  const entries = [...changes, ...refusals].sort((a, b) => Number(BigInt(b.position) - BigInt(a.position)))
+  const entries = [...changes, ...refusals].sort(newestFirst)
   const chosen = changeAt(changes, at)
   const unverified = unverifiedInWords(unverifiedAmong(entries.map(({ caller }) => caller)))
   return (

@@ -3,6 +3,7 @@
 import type { RuleTarget } from '../../../../../domain/aggregates/rule/target-requests.js'
 import type { Blocks } from '../../../../../domain/aggregates/subscriber/requests.js'
 import type { FilterScope } from '../../../../../domain/pattern/subject.js'
+import type { Shown } from '../../../../../projections/queries/history/show.js'
 import type { ResourceKind } from '../../../../../projections/resources/kinds.js'
 import { Refused } from '../../server/api.js'
 import type { Editor, EditorField } from './draft.js'
@@ -163,9 +164,29 @@ const updatePipe: Editor<(typeof FILTERS)[number] | 'Enrichment' | 'enrichmentTe
   },
 }
 
-export const EDITORS: Readonly<Partial<Record<ResourceKind, Editor>>> = {
+const EDITORS: Readonly<Partial<Record<ResourceKind, Editor>>> = {
   subscriber: updateSubscriber,
   rule: putRule,
   'rule-target': putTargets,
   pipe: updatePipe,
+}
+
+export const targetsIn = ({ Targets }: Shown['resource']) => (Targets ?? []) as readonly RuleTarget[]
+
+/** A target of a rule on AWS is no resource of its own, so it is edited through its rule, by `targetId`. */
+export const editorFor = ({ kind }: Shown, targetId: string | undefined): Editor | undefined => {
+  if (kind !== 'rule' || targetId === undefined) return EDITORS[kind]
+  const editor: Editor = putTargets
+  const targetIn = (Rule: Shown['resource']) => ({
+    Arn: '',
+    ...targetsIn(Rule).find(({ Id }) => Id === targetId),
+    Id: targetId,
+    Rule,
+  })
+  return {
+    ...editor,
+    draftOf: (rule) => editor.draftOf(targetIn(rule)),
+    requestOf: (draft, rule, differs) =>
+      editor.requestOf(draft, { ...rule, resource: targetIn(rule.resource) }, differs),
+  }
 }

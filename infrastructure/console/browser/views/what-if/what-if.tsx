@@ -1,7 +1,6 @@
 import type { TargetedEvent } from 'preact'
 import { useLayoutEffect, useState } from 'preact/hooks'
 import type { Shown } from '../../../../../projections/queries/history/show.js'
-import { hasCapability } from '../../../../../projections/resources/kinds.js'
 import { labelOf } from '../../kinds.js'
 import { Choice, PeriodFields, SubscriberChoice, valuesIn } from '../../parts/fields.js'
 import { Card, Heading } from '../../parts/layout.js'
@@ -9,22 +8,25 @@ import { QueryResult, Empty, Notice } from '../../parts/notices.js'
 import { go, linkTo, linkWith, type UrlParams } from '../../route.js'
 import { ask } from '../../server/api.js'
 import { useLoaded, useQuery } from '../../server/use-query.js'
+import { escapeLines } from '../../words.js'
 import { editsIn, isSame, queryOf, type Editor, type EditorField } from './draft.js'
-import { EDITORS } from './editors.js'
+import { editorFor, targetsIn } from './editors.js'
 import { Comparison } from './comparison.js'
 
 /** A rule and each of its targets have requests of their own, so each has its own editor. */
-const RuleParts = ({ rule, chosen }: { rule: string; chosen: Shown }) => {
+const RuleParts = ({ rule, chosen, targetId }: { rule: string; chosen: Shown; targetId?: string }) => {
   const { answer } = useQuery('show', { resource: rule })
-  const targets = answer?.targets?.filter(({ removedAt }) => !removedAt) ?? []
-  const parts = answer
-    ? [{ ...answer, label: 'The rule' }, ...targets.map((each) => ({ ...each, label: `Target ${each.targetId}` }))]
-    : []
+  if (!answer) return null
+  const chosenId = chosen.rule ? chosen.resource.Id : targetId
+  const linkFor = (id: string | undefined) => {
+    const own = answer.targets?.find((each) => each.targetId === id && !each.removedAt)
+    return linkTo('what-if', own ? { subscriber: own.reference } : { subscriber: answer.reference, target: id })
+  }
   return (
     <nav class="segments parts" aria-label="What to edit">
-      {parts.map(({ reference, label }) => (
-        <a href={linkTo('what-if', { subscriber: reference })} aria-current={reference === chosen.reference}>
-          {label}
+      {[undefined, ...targetsIn(answer.resource).map(({ Id }) => Id)].map((id) => (
+        <a href={linkFor(id)} aria-current={id === chosenId}>
+          {id === undefined ? 'The rule' : `Target ${escapeLines(id)}`}
         </a>
       ))}
     </nav>
@@ -126,13 +128,13 @@ const useStored = (name: string) =>
 const Chosen = ({ name, query }: { name: string; query: UrlParams }) => (
   <QueryResult asked={useStored(name)}>
     {(shown) => {
-      const editor = EDITORS[shown.kind]
-      const rule = hasCapability(shown, 'targets') ? shown : shown.rule
+      const editor = editorFor(shown, query.target)
+      const rule = shown.kind === 'rule' ? shown : shown.rule
       return (
         <>
-          {rule && <RuleParts rule={rule.permanentName} chosen={shown} />}
+          {rule && <RuleParts rule={rule.permanentName} chosen={shown} targetId={query.target} />}
           {editor ? (
-            <Form shown={shown} editor={editor} query={query} />
+            <Form key={query.target} shown={shown} editor={editor} query={query} />
           ) : (
             <Notice>
               What-if cannot try an update of the {labelOf(shown.kind)} {shown.name}.
