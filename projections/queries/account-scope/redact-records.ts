@@ -96,7 +96,9 @@ export const createRedactor = (unscoped: QueryContext, visibility: Visibility): 
   const withoutKey = (caller: Caller | undefined) =>
     caller && caller.account !== visibility.account ? anonymousCaller(caller) : caller
 
-  /** A copy shows no more than its original did. The bus's owner sees every bus event, but not whom each is kept for. */
+  /**
+   * A copy shows no more than its original did. The bus's owner sees every bus event, but not whom each is kept for.
+   */
   const visibleCopy = (copy: RecordedEvent<BusEventsKept>): BusEventsKept | undefined => {
     const isOwn = ({ subscriberId }: { subscriberId: string }) => visibility.ownsId(subscriberId)
     const { publish, keptFor, deliveriesBefore, facts } = readCopy(copy)

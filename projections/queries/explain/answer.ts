@@ -185,7 +185,9 @@ export interface SubscriberOutcome extends SubscriptionIdentity {
   readonly imported?: true
   readonly verdict: Verdict
   readonly reason: string
-  /** For a rule on AWS: what a record of AWS's says, and what our matcher makes of the rule as it is known to have been. */
+  /**
+   * For a rule on AWS: what a record of AWS's says, and what our matcher makes of the rule as it is known to have been.
+   */
   readonly observed?: Judgement
   readonly computed?: Judgement
   /** Set if one of those two says that the rule matched, and the other that it did not. */
@@ -196,7 +198,9 @@ export interface SubscriberOutcome extends SubscriptionIdentity {
   readonly miss?: Miss
   /** All that an open delivery waits for, the most pressing first. */
   readonly waits?: readonly Wait[]
-  /** It was open across a crash or a lapsed lease, so the target may have had a request that the ledger does not show. */
+  /**
+   * It was open across a crash or a lapsed lease, so the target may have had a request that the ledger does not show.
+   */
   readonly maybeSentUnrecorded?: true
   /** About when a redrive can no longer send it. It is absent if none can now. */
   readonly redrivableUntil?: string

@@ -1,5 +1,5 @@
-// Reads the calls that were seen on a rule or a subscriber on AWS, and gives `history`, `show` and `diff` what they show.
-// Whatever no evidence gives is unknown, which is never the same as absent.
+// Reads the calls that were seen on a rule or a subscriber on AWS, and gives `history`, `show` and `diff` what they
+// show. Whatever no evidence gives is unknown, which is never the same as absent.
 import type { CallObserved, RuleObserved } from '../../../domain/aws-import/events.js'
 import {
   ruleHistoryOf,

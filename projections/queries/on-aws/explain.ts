@@ -109,6 +109,11 @@ const notesOn = ({ captured, steps }: EventOnAws, otherBuses: readonly ResourceE
   return [
     ...steps.filter(({ name }) => name === 'PutEvents' || name === 'EVENT_INGEST_FAILURE').map(stepInWords),
     ...(captured ? [] : ["No evidence gives the event's detail, so no pattern was tried on it."]),
+    ...(evidence === 'logs-target'
+      ? [
+          'It was read from a log group, so the rule that has that group as a target delivered it. The lines do not name the group.',
+        ]
+      : []),
     ...(isRebuilt ? ["A log gave only its detail, so the envelope was made again and may differ from AWS's."] : []),
     ...(evidence === 'dead-letter' && steps.every((step) => step.evidence === 'dead-letter')
       ? ["It is dated by its envelope's time, which the publisher may have set."]

@@ -140,7 +140,9 @@ const compute = (versions: readonly RuleOnAws[], event: EventOnAws, timeMs: numb
   })
 }
 
-/** The first of these that a step has decides. An event may reach a target and fail too, as when the ARN is used twice. */
+/**
+ * The first of these that a step has decides. An event may reach a target and fail too, as when the ARN is used twice.
+ */
 const ENDS: readonly (readonly [names: RegExp, verdict: Verdict, unproven?: string])[] = [
   [/^(DEAD_LETTER|INVOCATION_DLQ)$/, 'dead-lettered'],
   [/^INVOCATION_(FAILURE|ATTEMPT_PERMANENT_FAILURE)$/, 'dropped', 'There is no evidence of a dead letter.'],

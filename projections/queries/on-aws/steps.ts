@@ -1,4 +1,5 @@
-// Reads and words the steps that AWS recorded of bus events: dead letters, the records of bus logs, and PutEvents calls.
+// Reads and words the steps that AWS recorded of bus events: dead letters, the records of bus logs, and PutEvents
+// calls.
 import type { ObservedStep, StepContents } from '../../../domain/aws-import/events.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { excerptOf } from '../../../domain/support/excerpt.js'

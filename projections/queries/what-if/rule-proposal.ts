@@ -45,7 +45,9 @@ interface Place {
   readonly name: string
 }
 
-/** Finds the bus and the name of the rule that `given` means. The request's `EventBusName` must agree, if it has one. */
+/**
+ * Finds the bus and the name of the rule that `given` means. The request's `EventBusName` must agree, if it has one.
+ */
 const placeOf = (projections: Projections, given: string, { EventBusName }: Update): Result<Place> => {
   const busName = typeof EventBusName === 'string' ? EventBusName : undefined
   const isAllowed = (bus: ResourceEntry | undefined): boolean => !!bus && hasName(bus, busName ?? bus.name)
@@ -124,7 +126,10 @@ const caveatOf = ({ rule: before, knowsAllTargets }: KnownRule, after: Rule): st
     after.targets.length === 0 && knowsAllTargets && 'The rule would have no targets, so it would send nothing.',
   )
 
-/** Returns the rule as it is now. One on AWS is as the latest evidence shows it, and one that none names is taken to be new. */
+/**
+ * Returns the rule as it is now. One on AWS is as the latest evidence shows it, and one that none names is taken to be
+ * new.
+ */
 const currentRule = async (context: QueryContext, bus: ResourceEntry, arn: string): Promise<KnownRule> => {
   const resource = bus.imported && resourceByArn(context.projections, arn)
   if (!resource) return { rule: context.projections.rules.byArn(arn), unknown: [], knowsAllTargets: true }

@@ -1,5 +1,6 @@
 // The `what-if` query tries an UpdateSubscriber, a PutRule or a PutTargets on retained events. It writes nothing and
-// sends nothing. It uses the decider (in proposal.ts), the matcher and the renderer (in comparison.ts) that the bus runs.
+// sends nothing. It uses the decider (in proposal.ts), the matcher and the renderer (in comparison.ts) that the bus
+// runs.
 import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
 import { anyStructure, structure } from '../../../domain/aws/shape.js'
@@ -54,7 +55,9 @@ export interface WhatIf extends Counts, MaybeDamaged {
   readonly imported?: true
   readonly deletedAt?: string
   readonly summary: string
-  /** Nothing is refused, silently reset, damaged or not judged, and no event is treated differently or may be unseen. */
+  /**
+   * Nothing is refused, silently reset, damaged or not judged, and no event is treated differently or may be unseen.
+   */
   readonly harmless: boolean
   /**
    * What the update changes and no event in the window could try. `rendering` is all that decides what is sent, and

@@ -2,6 +2,9 @@ import { expect, test } from 'vitest'
 import { nextStep, whatIfInWords } from '../../../infrastructure/cli/commands/what-if.js'
 import { MINUTE } from '../../support/scene.js'
 import { EVENTS, paying, printed, startRules } from './rules.js'
+import { queryContextOf } from '../../../infrastructure/queries/sources.js'
+import { runComparison } from '../../../projections/queries/what-if/comparison.js'
+import { pairsOf } from '../../../projections/queries/what-if/rule-proposal.js'
 
 const NEW = { EventPattern: paying({ status: ['new'] }) }
 const template = (InputTemplate) => ({ InputTransformer: { InputPathsMap: { note: '$.detail.note' }, InputTemplate } })
@@ -127,4 +130,23 @@ test('a change of schedule is never called harmless, and dropping one loses its 
   const slower = await scene.whatIf('tick', { ...both, ScheduleExpression: 'rate(1 hour)' })
   expect(slower).toMatchObject({ harmless: false, notJudged: ['schedule'] })
   expect(await scene.whatIf('tick', { EventPattern: paying() })).toMatchObject({ noLongerMatched: 2 })
+})
+
+test('two sets of rules are compared in one pass, and an event that another rule takes over is still delivered', async () => {
+  const scene = await start()
+  await scene.rule('fresh', ['a'], NEW)
+  const context = await queryContextOf(scene.runtime.sourcesFor(), {})
+  const [fresh, paid] = context.projections.rules.all()
+  const pairs = [
+    ...pairsOf(context, paid, undefined),
+    ...pairsOf(context, fresh, { ...fresh, pattern: paying({ note: ['plain'] }) }),
+  ]
+  const bus = context.projections.directory.byId(paid.busId)
+  const { right } = await runComparison(context, { bus, period: {}, pairs, examplesMax: 3 })
+  expect(right).toMatchObject({
+    events: 3,
+    noLongerDelivered: 2,
+    all: { counts: { noLongerMatched: 3, newlyMatched: 1 } },
+  })
+  expect(right.byPair.map(({ counts }) => counts.noLongerMatched)).toEqual([2, 2, 1])
 })
