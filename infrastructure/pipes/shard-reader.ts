@@ -169,7 +169,7 @@ export class ShardReader {
       const pipeArn = this.poller.pipe?.arn
       context.log.warn(
         { pipeArn, shardId },
-        "A shard no longer has the records after a pipe's checkpoint, so the pipe goes on from its oldest",
+        "A shard no longer has the record at a pipe's checkpoint, so the pipe goes on from its oldest",
       )
     }
   }

@@ -473,7 +473,11 @@ export class Dispatcher<Prepared extends Preparation> {
   }
 
   get #callsMax(): number {
-    return Math.min(this.inFlightMax, this.#circuitBreaker.callsMax, FULL_BATCHES_BYTES_MAX / this.#batcher.bytesMax)
+    const { bytesMax, likelyBytes } = this.#batcher
+    const { pipe, batching } = this.subscription
+    // A pipe's batch may be 6 MB, and is usually far smaller. Counting each as full would allow only ten calls.
+    const batchBytes = pipe ? Math.min(bytesMax, batching.MaxBatchSize * likelyBytes) : bytesMax
+    return Math.min(this.inFlightMax, this.#circuitBreaker.callsMax, FULL_BATCHES_BYTES_MAX / batchBytes)
   }
 
   get #mayTakeMore(): boolean {

@@ -184,6 +184,6 @@ test('DynamoDB Streams is read past empty pages, expired iterators, trimmed reco
   await untilGot(4)
   expect(got.map(({ dynamodb }) => dynamodb.Keys.id.S)).toEqual(['a', 'b', 'c', 'd'])
   expect(bus.logged.filter(({ level }) => level !== 'info')).toMatchObject([
-    { message: expect.stringMatching(/no longer has the records/) },
+    { message: expect.stringMatching(/no longer has the record/) },
   ])
 })

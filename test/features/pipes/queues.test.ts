@@ -179,6 +179,18 @@ describe('pacing', () => {
     expect((await pipes.listPipes({})).Pipes).toHaveLength(2)
   })
 
+  test('a pipe holds few messages until its target answers, and then more for as long as it keeps up', async () => {
+    const { bus, create } = await startPipeScene()
+    const queue = bus.queue('orders')
+    bus.script('*', { afterMs: 1000 })
+    for (const n of numbers(400)) queue.send({ n })
+    await create(queue, FUNCTION, template('1'))
+    const receivedCount = () => queue.messages.filter(({ receiveCount }) => receiveCount > 0).length
+    expect(receivedCount()).toBe(50)
+    await bus.clock.advance(3000)
+    expect(bus.attempts.filter(({ outcome }) => outcome === 'pending').length).toBeGreaterThan(10)
+  })
+
   test('messages stay hidden for as long as their batch takes', async () => {
     const { bus, create } = await startPipeScene()
     const queue = bus.queue('orders', { visibilityTimeoutSeconds: 2, maxReceiveCount: 1 })
