@@ -21,7 +21,10 @@ export const CALLER = {
   requestId: 'simulated',
 }
 
-/** Creates a client of one node. A call resolves with `undefined` unless it was acknowledged. */
+/**
+ * Creates a client of one node. A call resolves with `undefined` unless it was acknowledged, and calls
+ * `onRefused` if it is known to have changed nothing.
+ */
 export const clientOf = (world: World, machine: Machine) => {
   const callerNow = () => ({ ...CALLER, requestId: world.random.uuid() })
   const ask = async <A>(work: (runtime: Runtime) => Promise<A>): Promise<A | undefined> => {
@@ -37,10 +40,11 @@ export const clientOf = (world: World, machine: Machine) => {
 
   const call =
     (api: Api) =>
-    async <Answer = object>(operation: string, input: object): Promise<Answer | undefined> => {
+    async <Answer = object>(operation: string, input: object, onRefused?: () => void): Promise<Answer | undefined> => {
       const result = await ask(({ service }): Promise<Result<object>> => service(api, operation, input, callerNow()))
       if (result && E.isLeft(result) && isMalformed(result.left))
         world.violate('takes-valid-requests', `${operation}: ${result.left.message}`)
+      if (result && E.isLeft(result) && result.left.code !== 'Internal') onRefused?.()
       return result && E.isRight(result) ? (result.right as Answer) : undefined
     }
 
@@ -63,6 +67,9 @@ export const deterministicContextOf = async (sources: QueryPorts): Promise<Writa
 
 export type Client = ReturnType<typeof clientOf>
 
+/** These refusals have the code of a malformed request, but it is the state that they refuse. */
+const ILL_TIMED = /^ResumePosition|can't be deleted since|Archive \S+ does not exist|Rule must be on the destination/
+
 /** Detects a malformed request. Otherwise an API change could have every step refused, and every run pass. */
 const isMalformed = ({ code, message }: { code: string; message: string }): boolean =>
-  ['InvalidInput', 'Validation', 'UnknownOperation'].includes(code) && !message.startsWith('ResumePosition')
+  ['InvalidInput', 'Validation', 'InvalidEventPattern', 'UnknownOperation'].includes(code) && !ILL_TIMED.test(message)

@@ -1,6 +1,7 @@
 // Describes a story in sentences, for the report of a failure.
 import type { FixedAnswer } from '../fakes/answers.js'
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../domain/support/time.js'
+import { scheduleOf } from './classic/requests.js'
 import { takesBatches } from './requests.js'
 import type { EventSpec, Kind, Policy, Stage, Step, Story } from './story.js'
 
@@ -31,6 +32,11 @@ const answer = (given: FixedAnswer): string => {
   if (failEntries) return `a refusal of entries ${failEntries.join(' and ')}${afterMs ? ` after ${span(afterMs)}` : ''}`
   return `${status}${retryAfter ? ` with Retry-After: ${retryAfter}` : ''}${afterMs ? ` after ${span(afterMs)}` : ''}`
 }
+
+const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1)
+
+const ruleIn = ({ bus, rule, id }: { bus: string; rule: string; id?: string }): string =>
+  `${bus}/${rule}${id ? `/${id}` : ''}`
 
 const sentence = (step: Step, stage: Stage): string => {
   switch (step.do) {
@@ -65,9 +71,42 @@ const sentence = (step: Step, stage: Stage): string => {
     case 'revoke':
     case 'redrive':
     case 'dismiss':
-      return `${step.do.charAt(0).toUpperCase()}${step.do.slice(1)} ${step.who}`
+      return `${capitalized(step.do)} ${step.who}`
     case 'retain':
       return `Keep the events of ${step.bus} for ${span(step.days * DAY_MS)}${step.keeps ? ', and undelivered ones for longer' : ''}`
+    case 'put-rule': {
+      const schedule = scheduleOf(step, step.bus)
+      const pattern = !(schedule && step.scheduleOnly) && wanted(step.only)
+      return `Put rule ${ruleIn(step)}: ${listed(pattern, schedule, step.disabled && 'disabled')}`
+    }
+    case 'put-target':
+      return listed(
+        `Put target ${ruleIn(step)}: ${step.target}`,
+        allowed(step.policy),
+        step.input && `with ${step.input} input`,
+        step.dynamic && 'with dynamic parameters',
+        step.deadLetters && 'with a dead-letter queue',
+      )
+    case 'remove-target':
+    case 'enable-rule':
+    case 'disable-rule':
+    case 'delete-rule':
+    case 'redrive-rule':
+    case 'dismiss-rule':
+      return `${capitalized(step.do.replace('-', ' '))} ${ruleIn(step)}`
+    case 'put-events':
+      return `Put ${step.backdated ? 'backdated ' : ''}events on ${step.bus}: ${listed(...step.events.map(event))}`
+    case 'create-bus':
+    case 'delete-bus':
+    case 'delete-archive':
+      return `${capitalized(step.do.replace('-', ' '))} ${step.bus}`
+    case 'archive':
+      return `Archive ${wanted(step.only)} of ${step.bus} for ${step.days ? span(step.days * DAY_MS) : 'ever'}`
+    case 'replay':
+      return listed(
+        `Replay the archive of ${step.bus} to ${step.rule ?? 'every rule'}`,
+        step.cancels && 'and cancel it',
+      )
     case 'rotate':
       return 'Give the connection new credentials'
     case 'deauthorize':

@@ -2,8 +2,9 @@
 // supply, so a story may include one of the scripted episodes below.
 import type { FixedAnswer } from '../fakes/answers.js'
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../domain/support/time.js'
+import { classicGenerators, repair, roundTrip, withAffordableSchedules } from './classic/generate.js'
 import { createDice, type Dice } from './dice.js'
-import type { EventSpec, Request, Service, Stage, Step, Story, Subscribe } from './story.js'
+import type { EventSpec, Policy, Request, Service, Stage, Step, Story, Subscribe } from './story.js'
 import { SERVICES } from './targets.js'
 
 const subscribe = (members: Pick<Subscribe, 'target' | 'policy'> & Partial<Subscribe>): Step => ({
@@ -72,12 +73,12 @@ const neglect = ({ below, oneIn, pick }: Dice): Step[] => {
   ]
 }
 
-/** One story in four gets an episode, somewhere among its steps. */
-const withEpisode = (steps: readonly Step[], dice: Dice, { nodes, leaseMs }: Stage): readonly Step[] => {
-  // Nodes renew their leases all the time, so days cost too much unless the lease is long too.
-  const episodes = [storm, refusal, outage, ...(nodes === 1 || leaseMs >= HOUR_MS ? [neglect, neglect] : [])]
-  return dice.oneIn(4) ? steps.toSpliced(dice.below(steps.length), 0, ...dice.pick(...episodes)(dice)) : steps
-}
+/** Nodes renew their leases all the time, so days cost too much unless the lease is long too. */
+const mayTakeDays = ({ nodes, leaseMs }: Stage): boolean => nodes === 1 || leaseMs >= HOUR_MS
+
+/** One story in four gets one of the episodes, somewhere among its steps. */
+const withEpisode = (steps: readonly Step[], dice: Dice, episodes: ((dice: Dice) => Step[])[]): readonly Step[] =>
+  dice.oneIn(4) ? steps.toSpliced(dice.below(steps.length), 0, ...dice.pick(...episodes)(dice)) : steps
 
 const NAMES = ['alpha', 'beta', 'gamma', 'delta', 'epsilon']
 
@@ -107,7 +108,15 @@ const stageOf = ({ pick, oneIn }: Dice): Stage => ({
 
 const weighted = (weight: number, make: () => Step) => ({ weight, make })
 
-/** Every kind of step, with how often it comes. */
+const policyFrom = ({ pick }: Dice): Policy => ({ retries: pick(0, 1, 3, 3, 8), ageSeconds: pick(60, 60, 300, 86_400) })
+
+const callOf = (request: Request, { below, oneIn }: Dice, nodes: number): Step => ({
+  ...request,
+  node: below(nodes),
+  races: oneIn(3),
+})
+
+/** Every kind of step but the classic calls, with how often it comes. */
 const stepGenerators = (dice: Dice, { nodes, leaseMs }: Stage) => {
   const { below, oneIn, pick, several } = dice
   const isShared = nodes > 1
@@ -116,8 +125,8 @@ const stepGenerators = (dice: Dice, { nodes, leaseMs }: Stage) => {
   const bus = () => (oneIn(isShared ? 2 : 8) ? 'audit' : 'orders')
   const target = () => pick('hook', 'hook', 'narrow', 'queue', 'queue')
   const only = () => pick(undefined, undefined, 'order', 'refund')
-  const policy = () => ({ retries: pick(0, 1, 3, 3, 8), ageSeconds: pick(60, 60, 300, 86_400) })
-  const call = (make: () => Request) => (): Step => ({ ...make(), node: below(nodes), races: oneIn(3) })
+  const policy = () => policyFrom(dice)
+  const call = (make: () => Request) => (): Step => callOf(make(), dice, nodes)
   const trigger = () => ({ node: below(nodes), after: below(pick(4, 12, 40)) })
   // Nodes renew their leases all the time, so a long wait costs too much unless the lease is long too.
   const span = (...choices: number[]) => Math.min(pick(...choices), isShared ? 7 * leaseMs : Infinity)
@@ -213,11 +222,11 @@ const stepGenerators = (dice: Dice, { nodes, leaseMs }: Stage) => {
 }
 
 /** Gives a story its kinds of target, connection and parameter. They have their own dice, so a new kind changes no step. */
-const configured = ({ seed, stage, steps }: Story): Story => {
+const configured = ({ seed, stage, steps }: Story, services: readonly Service[]): Story => {
   const { oneIn, pick } = createDice(seed, 'configuration')
   const parameters = () => pick(undefined, undefined, undefined, 'literal', 'literal', 'computed', 'faulty')
   const targets = {
-    service: pick(...(Object.keys(SERVICES) as Service[])),
+    service: pick(...services),
     basic: oneIn(3),
     connectionAdds: oneIn(3),
     hookIsRouted: oneIn(6),
@@ -231,18 +240,53 @@ const configured = ({ seed, stage, steps }: Story): Story => {
   return { seed, stage: { ...stage, ...targets }, steps: steps.map(configure) }
 }
 
+const SERVICE_NAMES = Object.keys(SERVICES) as Service[]
+
 /**
  * Each story leaves some kinds of step out altogether. With all of them in every story, one kind would keep undoing
  * what another builds up.
  */
-export const generateStory = (seed: number): Story => {
-  const dice = createDice(seed, 'story')
-  const stage = stageOf(dice)
+const someOf = <Make>(kinds: readonly { weight: number; make: Make }[], dice: Dice, always: Make): Make[] =>
+  kinds
+    .filter(({ make }) => make === always || !dice.oneIn(4))
+    .flatMap(({ weight, make }) => Array<Make>(weight).fill(make))
+
+const subscriberStory = (seed: number, dice: Dice, stage: Stage): Story => {
   const kinds = stepGenerators(dice, stage)
-  const makers = Object.values(kinds)
-    .filter((kind) => kind === kinds.publish || !dice.oneIn(4))
-    .flatMap(({ weight, make }) => Array<() => Step>(weight).fill(make))
+  const makers = someOf(Object.values(kinds), dice, kinds.publish.make)
   const opening = [{ ...kinds.subscribe.make(), races: undefined }, ...(dice.oneIn(2) ? [kinds.answer.make()] : [])]
   const rest = Array.from({ length: 8 + dice.below(28) }, () => dice.pick(...makers)())
-  return configured({ seed, stage, steps: [...opening, ...withEpisode(rest, dice, stage)] })
+  const episodes = [storm, refusal, outage, ...(mayTakeDays(stage) ? [neglect, neglect] : [])]
+  return configured({ seed, stage, steps: [...opening, ...withEpisode(rest, dice, episodes)] }, SERVICE_NAMES)
+}
+
+/** A story of rules has the same faults, and a few subscribers, which share the destinations with the rules. */
+const ruleStory = (seed: number, dice: Dice, stage: Stage): Story => {
+  const { subscribe, publish, filter, policy, stop, resume, withdraw, redrive, retain, ...shared } = stepGenerators(
+    dice,
+    stage,
+  )
+  const classic = classicGenerators(dice, () => policyFrom(dice))
+  const calls = (make: () => Request[]) => () => make().map((request) => callOf(request, dice, stage.nodes))
+  const putEvents = calls(() => [classic.putEvents()])
+  const others = [...Object.values(shared), weighted(1, subscribe.make), weighted(1, publish.make)]
+  const kinds = [
+    { weight: 16, make: putEvents },
+    ...classic.kinds.map(([weight, make]) => ({ weight, make: calls(make) })),
+    ...others.map(({ weight, make }) => ({ weight, make: () => [make()] })),
+  ]
+  const makers = someOf(kinds, dice, putEvents)
+  const opening = classic.opening().map((request): Step => ({ ...request, node: 0 }))
+  if (dice.oneIn(2)) opening.push(shared.answer.make())
+  const rest = Array.from({ length: 8 + dice.below(24) }, () => dice.pick(...makers)()).flat()
+  const mend = () => repair(dice, mayTakeDays(stage))
+  const steps = withAffordableSchedules([...opening, ...withEpisode(rest, dice, [mend, mend, roundTrip])], stage)
+  const services = SERVICE_NAMES.filter((service) => service !== 'msk' && service !== 'universal')
+  return configured({ seed, stage, steps }, services)
+}
+
+/** Every third seed gives a story of rules. */
+export const generateStory = (seed: number): Story => {
+  const dice = createDice(seed, 'story')
+  return (seed % 3 === 0 ? ruleStory : subscriberStory)(seed, dice, stageOf(dice))
 }

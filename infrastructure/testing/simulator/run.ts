@@ -5,6 +5,7 @@ import type { Runtime } from '../../server/runtime.js'
 import { DAY_MS, HOUR_MS, SECOND_MS } from '../../../domain/support/time.js'
 import { checkAgainstObservations } from './checks/observed.js'
 import { CALLER, clientOf, deterministicContextOf, type Client } from './client.js'
+import { checkClassic } from './checks/classic.js'
 import { checkDestinations } from './checks/destinations.js'
 import { isDrained, leftoverIn } from './checks/drained.js'
 import { checkFairness } from './checks/fairness.js'
@@ -146,6 +147,7 @@ class Run {
     const violation =
       (await checkAgainstObservations(world, this.#user.acknowledged, records)) ??
       checkDestinations(world, records) ??
+      checkClassic(world, this.story, records) ??
       checkFairness(world, records) ??
       (await checkUndelivered(queryContext, records)) ??
       (await checkWaits(queryContext, records))

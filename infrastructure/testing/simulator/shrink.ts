@@ -15,12 +15,15 @@ const PLAINEST: Partial<Stage> = {
   hookHasWildcard: undefined,
 }
 
+/** The members that a step may lack, besides its flags. */
+const OPTIONAL = ['only', 'parameters', 'input', 'everyMinutes']
+
 const without = <A>(items: readonly A[], from: number, count = 1): A[] => items.toSpliced(from, count)
 
 function* simplerSteps(step: Step): Generator<Step> {
   for (const [member, value] of Object.entries(step))
-    if (value === true || member === 'only' || member === 'parameters') yield { ...step, [member]: undefined }
-  if (step.do === 'publish' && step.events.length > 1)
+    if (value === true || OPTIONAL.includes(member)) yield { ...step, [member]: undefined }
+  if ('events' in step && step.events.length > 1)
     for (const index of step.events.keys()) yield { ...step, events: without(step.events, index) }
   if (step.do === 'answer' && step.answers.length > 1)
     for (const index of step.answers.keys()) yield { ...step, answers: without(step.answers, index) }

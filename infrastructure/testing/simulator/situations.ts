@@ -1,9 +1,11 @@
 import { isIn, type DomainEvent } from '../../../domain/catalogue.js'
+import type { FailedAttempt } from '../../../domain/delivery/events.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { categoryOf, idOf } from '../../../domain/event-sourcing/streams.js'
+import { isRuleArn } from '../../../domain/targets/forwarding.js'
 import { targetTypeOf } from '../../../domain/targets/target-types.js'
 import type { Attempt } from '../fakes/answers.js'
-import { HOUR_MS, MINUTE_MS } from '../../../domain/support/time.js'
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../domain/support/time.js'
 import type { Service } from './story.js'
 import { SERVICES } from './targets.js'
 
@@ -48,6 +50,25 @@ export const SITUATIONS = [
   'kept event evicted',
   'delivery records kept',
   'dismissed',
+  'rule replaced',
+  'rule disabled',
+  'rule deleted',
+  'classic bus deleted',
+  'event for a missing bus',
+  'retried after its target changed',
+  'retried after its target was removed',
+  'malformed template output',
+  'dead letter of a rule',
+  'hop to a classic bus',
+  'second hop refused',
+  'redriven to a replacement',
+  'schedule fired',
+  'schedule fired late',
+  'event archived',
+  'archive deleted',
+  'event replayed',
+  'replay completed',
+  'replay cancelled',
   'clock leapt',
   'append failed',
   'append unanswered',
@@ -74,12 +95,15 @@ export const missedIn = (runs: number, countOf: (situation: Situation) => number
 
 type Shown = Situation | false | undefined
 
-export const situationsOf = ({ isDeadLetter, targetArn, outcome, url, headers, body }: Attempt): Situation[] => {
-  if (isDeadLetter) return [outcome === 'succeeded' ? 'dead letter written' : 'dead letter refused']
+export const situationsOf = (attempt: Attempt): Situation[] => {
+  const { isDeadLetter, subscriberArn, targetArn, outcome, url, headers, body } = attempt
+  if (isDeadLetter && outcome !== 'succeeded') return ['dead letter refused']
+  if (isDeadLetter) return [isRuleArn(subscriberArn) ? 'dead letter of a rule' : 'dead letter written']
   const type = targetTypeOf(targetArn)
   const shown: Shown[] = [
     outcome === 'partly-failed' && 'batch partly failed',
     type === 'custom-bus' && outcome === 'succeeded' && 'hop to another bus',
+    type === 'classic-bus' && outcome === 'succeeded' && isRuleArn(subscriberArn) && 'hop to a classic bus',
     type && type in SERVICES && `${type as Service} called`,
     type === 'api-destination' && url === '' && 'routed destination called',
     'webhook-signature' in headers && 'x-tier' in headers && 'signed request with parameters',
@@ -93,6 +117,12 @@ export const situationsIn = (records: readonly RecordedEvent<DomainEvent>[]): Si
   const subscribers = new Map<string, { isFifo?: boolean; isStopped?: boolean; version: number; changedMs: number }>()
   let isRefused = false
   const matchedUnder = new Map<string, number>()
+  /** What last happened to each rule's target that was not new. */
+  const targetChanges = new Map<string, { readonly shown: Situation; readonly timeMs: number }>()
+  const retriedAfterChange = (id: string, { number, startedMs, ageMs }: FailedAttempt): Shown => {
+    const change = targetChanges.get(id)
+    return change && number > 1 && startedMs - ageMs < change.timeMs && change.timeMs < startedMs && change.shown
+  }
   const subscriber = (id: string) => {
     const known = subscribers.get(id) ?? { version: 0, changedMs: 0 }
     subscribers.set(id, known)
@@ -110,6 +140,23 @@ export const situationsIn = (records: readonly RecordedEvent<DomainEvent>[]): Si
       case 'SubscriberFiltersChanged':
         subscriber(idOf(stream)).version = event.version
         return []
+      case 'RuleTargetsPut':
+        for (const { subscriptionId, isNew } of event.targets)
+          if (!isNew) targetChanges.set(subscriptionId, { shown: 'retried after its target changed', timeMs })
+        return []
+      case 'RuleTargetsRemoved':
+        for (const id of event.subscriptionIds)
+          targetChanges.set(id, { shown: 'retried after its target was removed', timeMs })
+        return []
+      case 'RuleStateChanged':
+        return [event.state === 'DISABLED' && 'rule disabled']
+      case 'BusEventsPublished':
+        return event.entries.flatMap(({ missingBus, scheduled, archived, replayed }): Shown[] => [
+          missingBus !== undefined && 'event for a missing bus',
+          scheduled && (timeMs - scheduled.dueMs > 10 * SECOND_MS ? 'schedule fired late' : 'schedule fired'),
+          archived && 'event archived',
+          replayed && 'event replayed',
+        ])
       case 'SubscriberRevisionApplied':
         subscriber(event.subscriberId).isStopped = event.state === 'stopped'
         return []
@@ -127,6 +174,9 @@ export const situationsIn = (records: readonly RecordedEvent<DomainEvent>[]): Si
       }
       case 'DeliveryAttemptsFailed':
         return [
+          ...event.attempts.map((attempt) => retriedAfterChange(event.subscriberId, attempt)),
+          event.attempts.some(({ code }) => code === 'INVALID_JSON') && 'malformed template output',
+          event.attempts.some(({ code }) => code === 'THIRD_ACCOUNT_HOP_DETECTED') && 'second hop refused',
           subscriber(event.subscriberId).isFifo &&
             event.attempts.some((each) => each.retryAtMs) &&
             'FIFO delivery retried',
@@ -153,6 +203,7 @@ export const situationsIn = (records: readonly RecordedEvent<DomainEvent>[]): Si
       case 'DeliveriesRedriven':
         return [
           'redriven',
+          event.inheritedFrom !== undefined && 'redriven to a replacement',
           event.matches.some(({ ingestedMs }) => timeMs - ingestedMs > 26 * HOUR_MS) && 'kept event redriven',
         ]
       case 'BusEventsKept':
@@ -185,6 +236,12 @@ const BY_TYPE: Partial<Record<DomainEvent['type'], Situation>> = {
   ConnectionDeauthorized: 'credentials erased',
   ApiDestinationSigningSet: 'signing secrets set',
   StoreOutageEnded: 'store outage recorded',
+  RulePatternChanged: 'rule replaced',
+  RuleDeleted: 'rule deleted',
+  ClassicBusDeleted: 'classic bus deleted',
+  ArchiveDeleted: 'archive deleted',
+  ReplayCompleted: 'replay completed',
+  ReplayCancelled: 'replay cancelled',
   ClockLeapt: 'clock leapt',
   DeliveryHandedBack: 'bus handed back',
 }

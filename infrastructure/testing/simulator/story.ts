@@ -2,6 +2,7 @@
 // of its steps is valid too, since a step whose subscriber does not exist does nothing. That is what lets it shrink.
 import type { TargetType } from '../../../domain/targets/target-types.js'
 import type { FixedAnswer } from '../fakes/answers.js'
+import type { ClassicRequest } from './classic/story.js'
 
 export type BusName = 'orders' | 'audit'
 /** Two API destinations, of which `narrow` takes one request a second; a queue or another service; the second bus. */
@@ -13,6 +14,8 @@ export type ParameterStyle = 'literal' | 'computed' | 'faulty'
 
 /** How long undelivered events are kept. It is short enough for a story to outlast it. */
 export const KEPT_DAYS = 5
+/** How long a classic bus keeps events. No server allows less. */
+export const CLASSIC_RETENTION_DAYS = 2
 
 /** The configuration of the servers, the connection and the targets in one story. */
 export interface Stage {
@@ -77,6 +80,7 @@ export type Change =
   | { readonly do: 'stop' | 'delete' | 'revoke' | 'redrive' | 'dismiss' }
 
 export type Request =
+  | ClassicRequest
   | Subscribe
   | (Change & { readonly who: string })
   | { readonly do: 'publish'; readonly bus: BusName; readonly events: readonly EventSpec[] }

@@ -3,7 +3,8 @@ import type { TargetParameters } from '../../../domain/targets/parameter-blocks.
 import type { ParameterStyle, Service, Stage, TargetName } from './story.js'
 import { LOCAL_ACCOUNT } from '../../settings/access.js'
 
-const arnOf = (service: string, resource: string): string => `arn:aws:${service}:us-east-1:${LOCAL_ACCOUNT}:${resource}`
+export const arnOf = (service: string, resource: string): string =>
+  `arn:aws:${service}:us-east-1:${LOCAL_ACCOUNT}:${resource}`
 
 interface TargetKind {
   /** `value` is a literal or an expression. Without one, it gives only what the target requires. */

@@ -1,12 +1,18 @@
+import { ClassicUser } from './classic/user.js'
 import type { Client } from './client.js'
 import * as requests from './requests.js'
 import type { BusName, Change, Kind, Request, Subscribe, TargetName } from './story.js'
 import { kindOf, parametersOf, serviceOf } from './targets.js'
 import type { World } from './world.js'
 
-export interface KnownSubscriber {
+/** A subscriber, or a target of a rule. */
+interface Recipient {
   readonly name: string
   readonly arn: string
+  readonly targetArn: string
+}
+
+interface KnownSubscriber extends Recipient {
   readonly bus: BusName
   readonly target: TargetName
   /** The kinds of event that match every filter that the subscriber may have had. */
@@ -16,8 +22,10 @@ export interface KnownSubscriber {
 /** A bus event whose publisher was told that it is safe. */
 export interface Acknowledged {
   readonly eventId: string
-  /** The subscribers that must get it, or have an end that says why not. */
-  readonly mustReach: readonly KnownSubscriber[]
+  /** Those that must get it, or have an end that says why not. */
+  readonly mustReach: readonly Recipient[]
+  /** The ARNs of the rules that must not match it. */
+  readonly mustMiss?: readonly string[]
 }
 
 interface Published {
@@ -34,10 +42,12 @@ export class User {
   ])
   readonly acknowledged: Acknowledged[] = []
   readonly #subscriptions = new Map<string, KnownSubscriber>()
+  readonly #classic: ClassicUser
   #serial = 0
 
   constructor(private readonly world: World) {
     this.arns.set('queue', serviceOf(world.stage).arn)
+    this.#classic = new ClassicUser(world, this.arns, this.acknowledged)
   }
 
   async setUp({ v2, classic }: Client): Promise<void> {
@@ -82,6 +92,7 @@ export class User {
         return client.v2('UpdateEventBus', { EventBusArn: this.arns.get(step.bus), StorageConfiguration })
       }
       default: {
+        if (!('who' in step)) return this.#classic.make(client, step)
         const subscription = this.#subscriptions.get(step.who)
         return subscription && this.#change(client, subscription, step)
       }
@@ -104,9 +115,10 @@ export class User {
   async #subscribe({ v2 }: Client, step: Subscribe): Promise<void> {
     const { who: name, bus, target, only } = step
     if (target === bus) return
-    const request = requests.subscription(step, this.world.stage, this.arns.get(bus) ?? '', this.arns.get(target) ?? '')
+    const targetArn = this.arns.get(target) ?? ''
+    const request = requests.subscription(step, this.world.stage, this.arns.get(bus) ?? '', targetArn)
     const arn = (await v2<{ SubscriberArn: string }>('CreateSubscriber', request))?.SubscriberArn
-    if (arn) this.#subscriptions.set(name, { name, arn, bus, target, certainMatches: only ? [only] : KINDS })
+    if (arn) this.#subscriptions.set(name, { name, arn, bus, target, targetArn, certainMatches: only ? [only] : KINDS })
   }
 
   async #publish({ v2 }: Client, { bus, events }: Request & { do: 'publish' }): Promise<void> {

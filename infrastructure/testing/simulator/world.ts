@@ -11,7 +11,7 @@ import { createVirtualClock } from '../fakes/virtual-clock.js'
 import { createDice, type Dice } from './dice.js'
 import { holdsBadEvent } from './requests.js'
 import type { Situation } from './situations.js'
-import { KEPT_DAYS, type Stage, type Story } from './story.js'
+import { CLASSIC_RETENTION_DAYS, KEPT_DAYS, type Stage, type Story } from './story.js'
 import { serviceOf } from './targets.js'
 
 export interface Violation {
@@ -60,6 +60,7 @@ export class World {
       // `capturing` puts its own function in place of the URL.
       routes: stage.hookIsRouted ? { '*api-destination/hook/*': 'https://route.test' } : {},
       leaseMs: stage.leaseMs,
+      classicRetentionDays: CLASSIC_RETENTION_DAYS,
       propagationDelayMs: stage.propagationDelayMs,
       stopWhenDeauthorized: stage.stopWhenDeauthorized ?? false,
       ...(stage.keptBytesMax && { keepUndeliveredDays: KEPT_DAYS, undeliveredBytesMax: stage.keptBytesMax }),

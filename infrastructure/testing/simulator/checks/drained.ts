@@ -1,3 +1,5 @@
+import { archiveNameOf } from '../../../../domain/aggregates/rule/archive-feed.js'
+import { nextDueMs } from '../../../../domain/aggregates/rule/schedule.js'
 import { isMatchingReplay } from '../../../../domain/delivery/progress.js'
 import { streams } from '../../../../domain/event-sourcing/streams.js'
 import { sequenceAt } from '../../../../domain/publishing/sequence.js'
@@ -6,8 +8,8 @@ import type { TableStore } from '../../../storage/tables/table-store.js'
 import type { Violation, World } from '../world.js'
 
 /** Whether a node has read all that matters, and sees nothing left to do. Leases are renewed for ever. */
-export const isDrained = ({ context: { projections } }: Runtime, { appended }: World): boolean => {
-  const { deliveries, deliveryView, buses } = projections
+export const isDrained = ({ context: { projections } }: Runtime, { appended, clock }: World): boolean => {
+  const { deliveries, deliveryView, buses, rules, archives, replays, directory, sourcePositions } = projections
   const revisionOf = (stream: string) => projections.streams.headOf(stream).revision
   const last = appended.findLast(({ stream }) => stream !== streams.nodes)
   const hasNothingOpen = (busId: string) =>
@@ -16,9 +18,16 @@ export const isDrained = ({ context: { projections } }: Runtime, { appended }: W
   const isUpToDate = (id: string) =>
     deliveryView.pendingRevisionsOf(id).length === 0 &&
     !(deliveries.appliedSubscription(id) && isMatchingReplay(deliveries.progressOf(id)))
+  // A caller may have removed an archive's rule by force, but it must once have been made.
+  const areArchivesAligned = () =>
+    archives.all().every(({ subscriptionId }) => directory.byId(subscriptionId)) &&
+    rules.all().every((rule) => !archiveNameOf(rule) || archives.all().some(({ ruleId }) => ruleId === rule.id))
   return (
     (!last || revisionOf(last.stream) === last.revision) &&
     buses.all().every(({ claim }) => claim === undefined) &&
+    replays.active().length === 0 &&
+    rules.all().every((rule) => nextDueMs(rule, sourcePositions.firedMsOf(rule)) > clock.nowMs()) &&
+    areArchivesAligned() &&
     projections.busIds().every(hasNothingOpen) &&
     deliveryView.subscriberIds().every(isUpToDate)
   )

@@ -8,6 +8,8 @@ import { idOf } from '../../../../domain/event-sourcing/streams.js'
 import { formatSequence, revisionOf } from '../../../../domain/publishing/sequence.js'
 import { FAILED_ENDS } from '../../../../projections/delivery/redrivable.js'
 import type { QueryContext } from '../../../../projections/queries/context/query.js'
+import { permanentNameOf } from '../../../../projections/queries/context/resolve-name.js'
+import type { ResourceEntry } from '../../../../projections/resources/directory.js'
 import type { SubscriberOutcome } from '../../../../projections/queries/explain/answer.js'
 import { explain } from '../../../../projections/queries/explain/explain.js'
 import { DAY_MS } from '../../../../domain/support/time.js'
@@ -38,11 +40,25 @@ const redrivableIn = (records: readonly RecordedEvent<DomainEvent>[], sinceMs: n
       }
     if (event.type === 'DeliveriesRedriven' || event.type === 'DeliveriesDismissed')
       for (const sequence of 'matches' in event ? sequencesIn(event) : event.sequences)
-        undelivered.delete(`${event.subscriberId} ${sequence}`)
+        undelivered.delete(`${('inheritedFrom' in event && event.inheritedFrom) || event.subscriberId} ${sequence}`)
   }
   return [...undelivered.values()].filter(
     ({ busId, sequence }) => !excused.has(busId) && (ingestedMs.get(`${busId} ${revisionOf(sequence)}`) ?? 0) > sinceMs,
   )
+}
+
+/** Whether a subscription still exists, or another has its name on its bus. Revoking either of them ends that. */
+const canBeSentTo = (
+  { directory }: QueryContext['projections'],
+  entry: ResourceEntry,
+  records: readonly RecordedEvent<DomainEvent>[],
+): boolean => {
+  const wasRevoked = ({ stream }: ResourceEntry) =>
+    records.some((recorded) => recorded.stream === stream && recorded.event.type === 'SubscriberRevoked')
+  const heir = directory
+    .subscribersOf(entry.busId!)
+    .find(({ name, deletedMs }) => name === entry.name && deletedMs === undefined)
+  return heir !== undefined && !wasRevoked(entry) && !wasRevoked(heir)
 }
 
 export const checkUndelivered = async (
@@ -51,11 +67,11 @@ export const checkUndelivered = async (
 ): Promise<Violation | undefined> => {
   const { projections, nowMs } = queryContext
   for (const { subscriberId, sequence, end } of redrivableIn(records, nowMs - (1 + KEPT_DAYS) * DAY_MS)) {
-    const [event, subscriber] = [formatSequence(sequence), projections.directory.byId(subscriberId)?.arn]
+    const entry = projections.directory.byId(subscriberId)!
+    const [event, subscriber] = [formatSequence(sequence), permanentNameOf(entry)]
     const answer = await explain.ask(queryContext, { event, subscriber })
     const [outcome] = E.isRight(answer) ? answer.right.subscribers : []
-    const canBeSentTo = projections.subscribers.byId(subscriberId)?.revoked === false
-    if (outcome?.verdict === end && (outcome.redrivableUntil || !canBeSentTo)) continue
+    if (outcome?.verdict === end && (outcome.redrivableUntil || !canBeSentTo(projections, entry, records))) continue
     const said = E.isLeft(answer) ? answer.left.message : `${outcome?.verdict}, and not redrivable`
     return {
       check: 'undelivered-stays-redrivable',
@@ -90,7 +106,7 @@ export const checkWaits = async (
   records: readonly RecordedEvent<DomainEvent>[],
 ): Promise<Violation | undefined> => {
   const ids = records.flatMap(({ event }) =>
-    event.type === 'BusEventsPublished' ? event.entries.map(({ id }) => id) : [],
+    event.type === 'BusEventsPublished' ? event.entries.flatMap(({ id, archived }) => (archived ? [] : id)) : [],
   )
   const stride = Math.ceil(ids.length / EVENTS_MAX)
   for (const eventId of ids.filter((_, index) => index % stride === 0)) {

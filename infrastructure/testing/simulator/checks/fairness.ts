@@ -67,6 +67,8 @@ export const checkFairness = (world: World, records: readonly RecordedEvent<Doma
   for (const recorded of records) {
     const { event, stream, timeMs } = recorded
     if (event.type === 'SubscriberCreated') targets.set(event.id, event.targetArn)
+    if (event.type === 'RuleTargetsPut')
+      for (const { subscriptionId, target } of event.targets) targets.set(subscriptionId, target.Arn)
     if (!('subscriberId' in event)) continue
     const nameOf = (sequence: number) => `sequence number ${sequence} to subscriber ${event.subscriberId}`
     for (const attempt of 'attempts' in event ? event.attempts : []) {

@@ -1,5 +1,7 @@
 // Checks the ledger against what the simulator saw acknowledged, stored and received. No law that reads only the ledger
 // could find these faults.
+import { managedRuleName } from '../../../../domain/aggregates/rule/archive-feed.js'
+import { ruleArn } from '../../../../domain/aggregates/rule/state.js'
 import { parseResourceArn } from '../../../../domain/aws/arn.js'
 import type { DomainEvent } from '../../../../domain/catalogue.js'
 import type { RecordedEvent } from '../../../../domain/event-sourcing/recorded.js'
@@ -9,29 +11,62 @@ import { DAY_MS } from '../../../../domain/support/time.js'
 import type { Acknowledged } from '../user.js'
 import type { Violation, World } from '../world.js'
 
-const keyOf = (subscriberId: string, eventId: string | undefined): string => `${subscriberId} ${eventId}`
+/** A target knows only the ARN of who sent it an event, so two targets of a rule with one ARN count as one. */
+interface Route {
+  readonly arn: string
+  readonly targetArn: string
+}
+
+const keyOf = ({ arn, targetArn }: Route, eventId: string | undefined): string => `${eventId} ${arn} ${targetArn}`
 
 /** What the records that were ever appended say of each bus event and delivery. */
 const digest = (records: readonly RecordedEvent<DomainEvent>[]) => {
   const published = new Map<string, RecordedEvent<DomainEvent>>()
   const eventIds = new Map<string, string>()
   const ended = new Set<string>()
-  const attempts: { subscriberId: string; eventId?: string }[] = []
+  const attempts: { route: Route; eventId?: string }[] = []
+  const routes = new Map<string, Route>()
+  /** The route to each archive, by the id of its log. An archive gets no request, and its log shows what it took. */
+  const feeds = new Map<string, Route>()
+  const archived = new Set<string>()
+  const deletedArchives = new Set(records.flatMap(({ event }) => (event.type === 'ArchiveDeleted' ? event.arn : [])))
+  const matched = new Set<string>()
   for (const recorded of records) {
     const { event, stream, revision } = recorded
     const eventIdAt = (sequence: number) => eventIds.get(`${idOf(stream)} ${sequence}`)
-    if (event.type === 'BusEventsPublished')
+    if (event.type === 'SubscriberCreated') routes.set(event.id, event)
+    if (event.type === 'RuleTargetsPut')
+      for (const { subscriptionId, target } of event.targets)
+        if (!routes.has(subscriptionId)) routes.set(subscriptionId, { arn: event.arn, targetArn: target.Arn })
+    if (event.type === 'ArchiveCreated') {
+      const arn = ruleArn(event.busArn, managedRuleName(parseResourceArn(event.arn).name))
+      feeds.set(event.id, { arn, targetArn: event.arn })
+      routes.set(event.subscriptionId, { arn, targetArn: event.arn })
+    }
+    const feed = feeds.get(idOf(stream))
+    if (event.type === 'BusEventsPublished' && feed) for (const { id } of event.entries) archived.add(keyOf(feed, id))
+    else if (event.type === 'BusEventsPublished')
       for (const [index, { id }] of event.entries.entries()) {
         published.set(id, recorded)
         eventIds.set(`${idOf(stream)} ${sequenceAt(revision, index)}`, id)
       }
+    if (event.type === 'BusEventsMatched')
+      for (const { subscriberId, sequences } of event.matches)
+        for (const sequence of sequences) matched.add(`${eventIdAt(sequence)} ${routes.get(subscriberId)?.arn}`)
+    const route = 'subscriberId' in event && routes.get(event.subscriberId)
+    if (!route) continue
+    const isFeed = [...feeds.values()].some(({ targetArn }) => targetArn === route.targetArn)
+    // An archive that was deleted takes nothing more, and the deliveries to it count as made.
+    if (isFeed && event.type === 'DeliveryAttemptsSucceeded' && deletedArchives.has(route.targetArn))
+      for (const { sequence } of event.attempts) ended.add(keyOf(route, eventIdAt(sequence)))
+    if (isFeed) continue
     if (event.type === 'DeliveriesEnded')
-      for (const sequence of event.sequences) ended.add(keyOf(event.subscriberId, eventIdAt(sequence)))
+      for (const sequence of event.sequences) ended.add(keyOf(route, eventIdAt(sequence)))
     if (event.type === 'DeliveryAttemptsSucceeded' || event.type === 'DeliveryAttemptsFailed')
       for (const { sequence, request } of event.attempts)
-        if (request !== undefined) attempts.push({ subscriberId: event.subscriberId, eventId: eventIdAt(sequence) })
+        if (request !== undefined) attempts.push({ route, eventId: eventIdAt(sequence) })
   }
-  return { published, ended, attempts }
+  return { published, matched, archived, ended, attempts }
 }
 
 export const checkAgainstObservations = async (
@@ -39,27 +74,33 @@ export const checkAgainstObservations = async (
   acknowledged: readonly Acknowledged[],
   records: readonly RecordedEvent<DomainEvent>[],
 ): Promise<Violation | undefined> => {
-  const { published, ended, attempts } = digest(records)
+  const { published, matched, archived, ended, attempts } = digest(records)
   const unrecorded = new Map<string, number>()
-  const accepted = new Set<string>()
-  for (const { subscriberArn, eventIds, outcome, failedEventIds, isDeadLetter } of world.targets.attempts)
+  const accepted = new Set(archived)
+  for (const { subscriberArn: arn, targetArn, eventIds, outcome, failedEventIds, isDeadLetter } of world.targets
+    .attempts)
     for (const eventId of isDeadLetter ? [] : eventIds) {
-      const key = keyOf(parseResourceArn(subscriberArn).id, eventId)
+      const key = keyOf({ arn, targetArn }, eventId)
       unrecorded.set(key, (unrecorded.get(key) ?? 0) + 1)
       if (outcome === 'succeeded' || failedEventIds?.includes(eventId) === false) accepted.add(key)
     }
 
-  for (const { eventId, mustReach } of acknowledged) {
+  for (const { eventId, mustReach, mustMiss } of acknowledged) {
     const recorded = published.get(eventId)
     const lost = (message: string) => ({ check: 'no-acknowledged-event-lost', eventId, message })
     if (!recorded) return lost(`Event ${eventId} was acknowledged, but never stored.`)
     const [kept] = await world.ledger.read(recorded.stream, recorded.revision, 1)
     if (kept?.hash !== recorded.hash && world.clock.nowMs() - recorded.timeMs < DAY_MS)
       return lost(`Event ${eventId} was dropped from the store within its retention period.`)
-    for (const { name, arn } of mustReach) {
-      const key = keyOf(parseResourceArn(arn).id, eventId)
+    for (const { name, ...route } of mustReach) {
+      const key = keyOf(route, eventId)
       if (!accepted.has(key) && !ended.has(key))
         return lost(`Event ${eventId} was acknowledged, but ${name}'s target never took it and no end says why.`)
+    }
+    const stray = mustMiss?.find((arn) => matched.has(`${eventId} ${arn}`))
+    if (stray) {
+      const message = `Event ${eventId} matched ${stray}, which was known to be disabled, deleted or for other events.`
+      return { check: 'rules-match-as-acknowledged', eventId, message }
     }
   }
 
@@ -68,12 +109,12 @@ export const checkAgainstObservations = async (
     eventId,
     message,
   })
-  for (const { subscriberId, eventId } of attempts) {
-    const key = keyOf(subscriberId, eventId)
+  for (const { route, eventId } of attempts) {
+    const key = keyOf(route, eventId)
     const left = (unrecorded.get(key) ?? 0) - 1
     if (left < 0) return untrue(eventId, `The ledger has an attempt at ${eventId} that its target never saw.`)
     unrecorded.set(key, left)
   }
-  const eventId = world.wasDisturbed ? undefined : [...unrecorded].find(([, count]) => count > 0)?.[0].split(' ')[1]
+  const eventId = world.wasDisturbed ? undefined : [...unrecorded].find(([, count]) => count > 0)?.[0].split(' ')[0]
   return eventId ? untrue(eventId, `Event ${eventId} was sent unrecorded, though no process was disturbed.`) : undefined
 }
