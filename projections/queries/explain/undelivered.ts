@@ -3,6 +3,8 @@ import { uptimeMs } from '../../../domain/server/downtimes.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { isFailure } from '../../delivery/redrivable.js'
 import { redrivableFromMs } from '../undelivered/choosing.js'
+import { recipientOf } from '../undelivered/replacements.js'
+import { fullNameOf } from '../context/resolve-name.js'
 import { iso } from '../context/time.js'
 import { by } from '../context/wording.js'
 import type { Attempt } from './answer.js'
@@ -19,7 +21,7 @@ interface Redrivability {
 /** Says whether one subscriber's delivery was dismissed, or else how long it can still be redriven. */
 export const redrivabilityOf = (
   { context, bus, busEvent, dismissals }: EventContext,
-  { resource, latest }: SubscriptionContext,
+  { resource, versions }: SubscriptionContext,
 ): Redrivability => {
   const dismissal = dismissals.find(({ event }) => event.subscriberId === resource.id)
   if (dismissal) {
@@ -28,14 +30,20 @@ export const redrivabilityOf = (
   }
   const { projections, nowMs } = context
   const delivery = projections.redrivableDeliveries.of(resource.id, busEvent.sequence)
-  if (!delivery || latest.subscription.state === 'withdrawn') return { steps: [] }
+  const recipient = recipientOf(projections, resource)
+  const isRevoked =
+    versions.some(({ subscription }) => subscription.withdrawal === 'revoked') ||
+    (recipient && projections.subscribers.byId(recipient.id)?.revoked)
+  if (!delivery || !recipient || isRevoked) return { steps: [] }
   if (delivery.ingestedMs < redrivableFromMs(context, bus.id, resource.id)(delivery)) return { steps: [] }
   const retention = isFailure(delivery)
     ? projections.undeliveredRetentionOf(bus.id)
     : projections.deliveryView.retentionOf(bus.id)
   const { timeline } = projections.server()
   const ageMs = uptimeMs(timeline, nowMs) - uptimeMs(timeline, delivery.ingestedMs)
-  return { steps: [], redrivableUntil: iso(nowMs + Math.max(0, retention.periodMs - ageMs)) }
+  const status =
+    recipient.id === resource.id ? undefined : `A redrive would send it to the new ${fullNameOf(recipient)}.`
+  return { steps: [], status, redrivableUntil: iso(nowMs + Math.max(0, retention.periodMs - ageMs)) }
 }
 
 /** Names the attempts that have aged out. Retention copies only a delivery's first few, and its latest. */

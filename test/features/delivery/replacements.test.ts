@@ -48,6 +48,19 @@ describe.each(OWNERS)('a %s', (owner) => {
     await scene.expectSound()
   })
 
+  test('is named by explain as where a redrive would go', async () => {
+    const scene = await startMistyped(owner)
+    const dropped = async () => (await scene.inspector.explain({ event: scene.published[0].EventId })).subscribers[0]
+    const replacement = await scene.replace()
+    expect(await dropped()).toMatchObject({
+      verdict: 'dropped',
+      reason: expect.stringContaining('A redrive would send it to the new orders/ship'),
+      redrivableUntil: expect.any(String),
+    })
+    await replacement.remove()
+    expect((await dropped()).redrivableUntil).toBeUndefined()
+  })
+
   test('inherits events that have outlived retention, and keeps them when they fail again', async () => {
     const scene = await startMistyped(owner)
     await scene.clock.advance(8 * DAY)
