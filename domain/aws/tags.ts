@@ -32,6 +32,12 @@ export const UntagResourceRequest = structure({
 })
 export const ListTagsForResourceRequest = structure({ ResourceArn })
 
+const ResourceARN = text({ min: 1, max: 1600 })
+
+export const ClassicTagRequest = structure({ ResourceARN, Tags: TagList })
+export const ClassicUntagRequest = structure({ ResourceARN, TagKeys: list(TagKey, { max: 200 }) })
+export const ClassicListTagsRequest = structure({ ResourceARN })
+
 export type TagCommand =
   { readonly type: 'Tag'; readonly tags: Tags } | { readonly type: 'Untag'; readonly keys: readonly string[] }
 

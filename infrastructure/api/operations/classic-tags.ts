@@ -4,16 +4,20 @@ import type { ClassicBus } from '../../../domain/aggregates/classic-bus/state.js
 import { busArnOfRule, type Rule } from '../../../domain/aggregates/rule/state.js'
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import { checkArn, invalidParameter } from '../../../domain/aws/classic-api.js'
-import { list, structure, text } from '../../../domain/aws/shape.js'
-import { TagKey, TagList, tagListOf, tagsFrom, type TagCommand } from '../../../domain/aws/tags.js'
+import {
+  ClassicListTagsRequest,
+  ClassicTagRequest,
+  ClassicUntagRequest,
+  tagListOf,
+  tagsFrom,
+  type TagCommand,
+} from '../../../domain/aws/tags.js'
 import type { Result } from '../../../domain/event-sourcing/refusal.js'
 import { classicCommands } from '../../runtime/classic-commands.js'
 import type { Context } from '../../runtime/context.js'
 import { classicOperation, type Call, type ResourceIn } from '../operation.js'
 import { ownedBus } from './classic-buses.js'
 import { ownedRule } from './rules.js'
-
-const ResourceARN = text({ min: 1, max: 1600 })
 
 const resourceIn: ResourceIn = (textOf) => textOf('ResourceARN') ?? ''
 
@@ -40,18 +44,18 @@ export const classicTagOperations = (context: Context) => {
 
   return {
     TagResource: classicOperation(
-      structure({ ResourceARN, Tags: TagList }),
+      ClassicTagRequest,
       (request, call) => run(request.ResourceARN, call, { type: 'Tag', tags: tagsFrom(request.Tags) }),
       resourceIn,
     ),
 
     UntagResource: classicOperation(
-      structure({ ResourceARN, TagKeys: list(TagKey, { max: 200 }) }),
+      ClassicUntagRequest,
       (request, call) => run(request.ResourceARN, call, { type: 'Untag', keys: request.TagKeys }),
       resourceIn,
     ),
 
-    ListTagsForResource: classicOperation(structure({ ResourceARN }), (request, call) =>
+    ListTagsForResource: classicOperation(ClassicListTagsRequest, (request, call) =>
       E.map(({ tags }: ClassicBus | Rule) => ({ Tags: tagListOf(tags) }))(find(request.ResourceARN, call)),
     ),
   }

@@ -81,7 +81,7 @@ const BLOCKS = {
 }
 
 /** Adds one of the choices only occasionally, so that most steps are accepted. */
-const seldom = (choices: readonly object[]) =>
+export const seldom = (choices: readonly object[]) =>
   fc.oneof(
     { withCrossShrink: true },
     { weight: 9, arbitrary: fc.constant({}) },
@@ -198,9 +198,9 @@ const episode = fc
       .map((each) => (each.type === 'churn' || each.type === 'update' ? { ...each, subscriber: which } : each)),
   )
 
-interface HistoryOptions {
+export interface HistoryOptions<Step extends { readonly type: string } = HistoryStep> {
   readonly maxSteps?: number
-  readonly without?: readonly HistoryStep['type'][]
+  readonly without?: readonly Step['type'][]
 }
 
 /** A subscriber is created, and then anything happens. Some requests are invalid, or come at the wrong time. */

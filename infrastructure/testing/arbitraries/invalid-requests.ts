@@ -4,14 +4,34 @@ import { QUEUE_ARN, ROLE_ARN } from '../given/defaults.js'
 import { invalidPattern, simplestFirst } from './patterns.js'
 import { validCreate, validUpdate, type CreateMembers, type UpdateMembers } from './requests.js'
 
+type Code =
+  | 'InvalidInput'
+  | 'AccessDenied'
+  | 'Validation'
+  | 'InvalidEventPattern'
+  | 'InvalidArgument'
+  | 'MalformedDetail'
+  | 'NotAuthorizedForSourceException'
+
 export interface InvalidRequest<Request> {
   /** Valid but for one mistake. */
   readonly request: Request
   readonly mistake: string
-  readonly code: 'InvalidInput' | 'AccessDenied'
+  readonly code: Code
 }
 
-type Mistake<Request> = readonly [mistake: string, members: Partial<Request>, code?: 'AccessDenied']
+/** `code` is given where it is not the API's usual one. */
+export type Mistake<Request> = readonly [mistake: string, members: Partial<Request>, code?: Code]
+
+/** Gives each valid request one mistake, whose members replace its own. */
+export const withMistake = <Request>(
+  requests: fc.Arbitrary<Request>,
+  usualCode: Code,
+  ...mistakes: fc.Arbitrary<Mistake<NoInfer<Request>>>[]
+): fc.Arbitrary<InvalidRequest<Request>> =>
+  fc
+    .tuple(requests, simplestFirst(...mistakes))
+    .map(([valid, [mistake, members, code = usualCode]]) => ({ request: { ...valid, ...members }, mistake, code }))
 
 const onData = (Pattern: string) => ({ Scope: 'DATA' as const, Pattern })
 
@@ -50,14 +70,7 @@ const badPattern = invalidPattern().map((pattern): Mistake<Blocks> => [
 /** As `validUpdate`, with one mistake. */
 export const invalidUpdate = (targetArn?: string): fc.Arbitrary<InvalidRequest<UpdateMembers>> => {
   const stray: Mistake<UpdateMembers> = ['a position without a resume', { State: 'STOPPED', ResumePosition: 'LATEST' }]
-  const mistakes = simplestFirst<Mistake<UpdateMembers>>(fc.constantFrom(...MISTAKES, stray), badPattern)
-  return fc
-    .tuple(validUpdate(targetArn), mistakes)
-    .map(([valid, [mistake, members, code = 'InvalidInput' as const]]) => ({
-      request: { ...valid, ...members },
-      mistake,
-      code,
-    }))
+  return withMistake(validUpdate(targetArn), 'InvalidInput', fc.constantFrom(...MISTAKES, stray), badPattern)
 }
 
 /** As `validCreate`, with one mistake. */

@@ -16,8 +16,8 @@ export interface Stage {
   readonly TargetArn: string
 }
 
-export interface PlayedCall {
-  readonly operation: Operation
+export interface PlayedCall<Name extends string = Operation> {
+  readonly operation: Name
   readonly request: object
   readonly response?: { readonly SubscriberArn?: string }
   /** The name of the exception, if it was refused. */
@@ -25,6 +25,31 @@ export interface PlayedCall {
 }
 
 const isRefusal = (error: unknown): error is Error => (error as { $fault?: string }).$fault === 'client'
+
+export const callOn = <Name extends string>(
+  client: Record<Name, (request: never) => Promise<object>>,
+  operation: Name,
+  request: object,
+): Promise<PlayedCall<Name>> =>
+  client[operation](request as never).then(
+    (response) => ({ operation, request, response }),
+    (error: unknown) => {
+      if (!isRefusal(error)) throw error
+      return { operation, request, error: error.name }
+    },
+  )
+
+/** Plays a step that makes no call. */
+export const playSurroundings = async (
+  bus: Stage['bus'],
+  targetArns: readonly string[],
+  step: Extract<HistoryStep, { type: 'answer' | 'wait' | 'restart' }>,
+): Promise<never[]> => {
+  if (step.type === 'wait') await bus.clock.advance(step.spanMs)
+  else if (step.type === 'restart') await bus.restart({ downMs: step.downMs })
+  else for (const arn of targetArns) bus.script(arn, { status: step.status, retryAfter: step.retryAfterSeconds })
+  return []
+}
 
 const entryOf = ({ data, metadata, groupId, deduplicationId }: HistoryEvent) => ({
   Data: Buffer.from(JSON.stringify(data)),
@@ -40,14 +65,7 @@ export const createPlayer = (stage: Stage) => {
   const ago = (spanMs: number) => new Date(bus.clock.nowMs() - spanMs)
   let churned = 0
 
-  const call = (operation: Operation, request: object): Promise<PlayedCall> =>
-    stage.client[operation](request as never).then(
-      (response) => ({ operation, request, response }),
-      (error: unknown) => {
-        if (!isRefusal(error)) throw error
-        return { operation, request, error: error.name }
-      },
-    )
+  const call = (operation: Operation, request: object) => callOn(stage.client, operation, request)
 
   const create = async ({ request, replay }: Extract<HistoryStep, { type: 'create' }>) => {
     const { startAgoMs, endAgoMs } = replay ?? {}
@@ -99,15 +117,8 @@ export const createPlayer = (stage: Stage) => {
           if (!(error instanceof Unanswerable && error.code === 'InvalidState')) throw error
         })
         return []
-      case 'answer':
-        bus.script(TargetArn, { status: step.status, retryAfter: step.retryAfterSeconds })
-        return []
-      case 'wait':
-        await bus.clock.advance(step.spanMs)
-        return []
-      case 'restart':
-        await bus.restart({ downMs: step.downMs })
-        return []
+      default:
+        return playSurroundings(bus, [TargetArn], step)
     }
   }
 

@@ -18,9 +18,9 @@ export const all = <A>(members: { [Name in keyof A]: fc.Arbitrary<A[Name]> }) =>
 export const merged = <A, B>(a: fc.Arbitrary<A>, b: fc.Arbitrary<B>) =>
   fc.tuple(a, b).map(([first, second]) => ({ ...first, ...second }))
 
-const between = (min: number, max: number) => fc.integer({ min, max })
-const word = fc.string({ unit: fc.constantFrom(...'abcxyz'), minLength: 1, maxLength: 4 })
-const mapOf = <A>(item: fc.Arbitrary<A>) => fc.dictionary(word, item, { maxKeys: 2, noNullPrototype: true })
+export const between = (min: number, max: number) => fc.integer({ min, max })
+export const word = fc.string({ unit: fc.constantFrom(...'abcxyz'), minLength: 1, maxLength: 4 })
+export const mapOf = <A>(item: fc.Arbitrary<A>) => fc.dictionary(word, item, { maxKeys: 2, noNullPrototype: true })
 
 /** Each gives a string for any event, so it serves as a parameter too. */
 const expression = fc.constantFrom('{% "a" %}', '{% $events.SystemMetadata."aws:EventId" %}', '{% $uuid() %}')

@@ -1,4 +1,12 @@
-import { TagResourceRequest, UntagResourceRequest, type Tags } from '../../../domain/aws/tags.js'
+import {
+  ClassicTagRequest,
+  ClassicUntagRequest,
+  TagResourceRequest,
+  tagsFrom,
+  UntagResourceRequest,
+  type Tags,
+} from '../../../domain/aws/tags.js'
+import { DEFAULT_BUS_ARN } from './defaults.js'
 import { requestReader, type PartialRequest } from './scenario.js'
 
 const read = requestReader('InvalidInput')
@@ -10,3 +18,16 @@ export const tagOperations = (ResourceArn: string) => ({
   UntagResource: (request: PartialRequest<{ ResourceArn: string; TagKeys: string[] }>) =>
     read(UntagResourceRequest, { ResourceArn }, request, ({ TagKeys }) => ({ type: 'Untag' as const, keys: TagKeys })),
 })
+
+const readClassic = requestReader('Validation')
+
+/** A history is about one resource, so the ARN only has to be there. */
+const ANY = { ResourceARN: DEFAULT_BUS_ARN }
+
+export const classicTagOperations = {
+  TagResource: (request: PartialRequest<{ ResourceARN: string; Tags: { Key: string; Value: string }[] }>) =>
+    readClassic(ClassicTagRequest, ANY, request, ({ Tags }) => ({ type: 'Tag' as const, tags: tagsFrom(Tags) })),
+
+  UntagResource: (request: PartialRequest<{ ResourceARN: string; TagKeys: string[] }>) =>
+    readClassic(ClassicUntagRequest, ANY, request, ({ TagKeys }) => ({ type: 'Untag' as const, keys: TagKeys })),
+}

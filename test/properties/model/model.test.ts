@@ -8,7 +8,7 @@ import { expect, test } from 'vitest'
 import { createPlayer, subscriberHistory } from '../../../infrastructure/testing/arbitraries/index.js'
 import { createTestBus } from '../../../infrastructure/testing/index.js'
 import { Model } from './model.js'
-import { Refused } from './settings.js'
+import { modelled } from './settings.js'
 
 const HOOK = 'https://partner.test/hook'
 
@@ -30,15 +30,6 @@ const openStage = async () => {
   })
   await bus.settle()
   return { bus, client, EventBusArn, TargetArn }
-}
-
-const modelled = (act) => {
-  try {
-    return { response: act() }
-  } catch (error) {
-    if (error instanceof Refused) return { error: error.message }
-    throw error
-  }
 }
 
 /** Without the ARNs and ids, which the model does not make. */

@@ -1,10 +1,20 @@
 // The model's reading of a request: which are refused, and what Describe then shows. It knows one kind of target, an
 // API destination, and shares no code with the product.
 
-export class Refused extends Error {}
+class Refused extends Error {}
 
 export const refuseIf = (isWrong, error = 'InvalidInput') => {
   if (isWrong) throw new Refused(`${error}Exception`)
+}
+
+/** Returns what a model answers, or the name of the exception with which it refuses. */
+export const modelled = (act) => {
+  try {
+    return { response: act() }
+  } catch (error) {
+    if (error instanceof Refused) return { error: error.message }
+    throw error
+  }
 }
 
 const outside = (value, least, most) => value < least || value > most

@@ -18,16 +18,23 @@ export const isDrained = ({ context: { projections } }: Runtime, { appended, clo
   const isUpToDate = (id: string) =>
     deliveryView.pendingRevisionsOf(id).length === 0 &&
     !(deliveries.appliedSubscription(id) && isMatchingReplay(deliveries.progressOf(id)))
+  const hasBus = ({ busId }: { busId: string }) => directory.byId(busId)?.deletedMs === undefined
   // A caller may have removed an archive's rule by force, but it must once have been made.
-  const areArchivesAligned = () =>
-    archives.all().every(({ subscriptionId }) => directory.byId(subscriptionId)) &&
+  const areRulesInPlace = () =>
+    rules.all().every(hasBus) &&
+    archives
+      .all()
+      .every(
+        (archive) =>
+          !hasBus(archive) || directory.byId(archive.subscriptionId) || directory.byId(archive.ruleId)?.deletedMs,
+      ) &&
     rules.all().every((rule) => !archiveNameOf(rule) || archives.all().some(({ ruleId }) => ruleId === rule.id))
   return (
     (!last || revisionOf(last.stream) === last.revision) &&
     buses.all().every(({ claim }) => claim === undefined) &&
     replays.active().length === 0 &&
     rules.all().every((rule) => nextDueMs(rule, sourcePositions.firedMsOf(rule)) > clock.nowMs()) &&
-    areArchivesAligned() &&
+    areRulesInPlace() &&
     projections.busIds().every(hasNothingOpen) &&
     deliveryView.subscriberIds().every(isUpToDate)
   )
