@@ -225,11 +225,12 @@ export const createProjections = (tables: Tables) => {
     busIds: () => retentions.busIds(),
     /** Returns the id of every archive there has been. */
     archiveIds: () => retentions.archiveIds(),
-    /** Returns the buses that need delivering. A deleted bus is among them until its deliveries have ended. */
+    /** Returns the buses that need delivering. A deleted one does until its events are matched and delivered. */
     busIdsToDeliver: () => [
       ...new Set([
         ...[...buses.all(), ...classicBuses.all(), ...pipes.all()].map(({ id }) => id),
         ...deliveries.subscriberIds().flatMap((id) => deliveries.busIdOf(id) ?? []),
+        ...retentions.busIds().filter((id) => deliveries.matchedBeforeSequence(id) < publishedBeforeSequence(id)),
       ]),
     ],
     retentionWindowStartMs: (busId: string, nowMs: number) => retainedFromMs(retentions.of(busId).all, nowMs),

@@ -49,6 +49,8 @@ export class BusAssigner {
     this.delivery.observe(recorded)
     if (event.type === 'SubscriberRevisionApplied' || CHANGES_ASSIGNMENT.has(event.type)) this.#senders = undefined
     if (CHANGES_ASSIGNMENT.has(event.type) || opensLog(event)) this.#rebalanceSoon()
+    // A publish may race the deletion of its bus, and retention keeps an event until some node has matched it.
+    else if (event.type === 'BusEventsPublished' && this.#isDeleted(idOf(stream))) this.#rebalanceSoon()
     if (isHandover(event) && event.node === this.node)
       this.context.log.info(
         { busId: idOf(stream), node: this.node },
@@ -122,6 +124,10 @@ export class BusAssigner {
 
   get #isMember(): boolean {
     return memberOf(this.context.projections.cluster.clusterMembers(), this.node) !== undefined
+  }
+
+  #isDeleted(busId: string): boolean {
+    return this.context.projections.directory.byId(busId)?.deletedMs !== undefined
   }
 
   #owns(busId: string): boolean {
