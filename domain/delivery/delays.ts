@@ -24,6 +24,8 @@ export const DELAY_CAUSES = [
   'start',
   /** A record was being written. */
   'store',
+  /** The process was frozen, or too busy to run a timer on time. */
+  'stall',
   /** This summarizes earlier delays that there was no room to keep. */
   'backlog',
 ] as const

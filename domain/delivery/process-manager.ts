@@ -3,6 +3,7 @@ import type { RecordedEvent } from '../event-sourcing/recorded.js'
 import { BusWorker } from './bus-worker.js'
 import { ByteBudget } from './byte-budget.js'
 import type { Preparation, TargetCall } from './call.js'
+import { WAIT_MIN_MS } from './delays.js'
 import { Dispatcher } from './dispatcher/dispatcher.js'
 import type { Effect, Input, TimerKey } from './effects.js'
 import { subscribersIn, type DeliveryEvent } from './events.js'
@@ -46,6 +47,8 @@ export class ProcessManager<Prepared extends Preparation> {
   }
   /** Target queues that may have calls to launch. They stay here while the node has as many in flight as it may. */
   readonly #awaitingTurn = new Set<TargetQueue<Prepared>>()
+  /** When each dispatcher last asked to be visited again. */
+  readonly #wakeTimes = new WeakMap<Dispatcher<Prepared>, number>()
   readonly #timers = new Map<string, number>()
   readonly #releasing = new Set<string>()
   readonly #budget: ByteBudget
@@ -179,6 +182,8 @@ export class ProcessManager<Prepared extends Preparation> {
       const { id, busId } = dispatcher.subscription
       isMemoryQueueNew ||= !this.#budget.hasQueue
       const halt = maySend && !this.#releasing.has(busId) ? undefined : this.#isStoreAway ? 'store' : 'handover'
+      const dueMs = this.#wakeTimes.get(dispatcher) ?? nowMs
+      if (nowMs - dueMs >= WAIT_MIN_MS) dispatcher.pendingEvents.waits.delays.add('stall', dueMs, nowMs)
       if (!halt) this.#advance(dispatcher, concurrencyShare(calls, this.#callsMax), nowMs, effects)
       dispatcher.noteDelay(halt, this.#inFlight === this.#callsMax, nowMs)
       calls += dispatcher.unsentCount
@@ -187,7 +192,9 @@ export class ProcessManager<Prepared extends Preparation> {
         busWorker?.pendingEvents.add(dispatcher.pendingEvents)
         this.#markDirty(busWorker)
       }
-      setTimer('subscription', id, dispatcher.wakeAtMs(nowMs))
+      const wakeAtMs = dispatcher.wakeAtMs(nowMs)
+      this.#wakeTimes.set(dispatcher, wakeAtMs)
+      setTimer('subscription', id, wakeAtMs)
     }
     for (const dispatcher of dispatchers) visit(dispatcher)
     dispatchers.clear()

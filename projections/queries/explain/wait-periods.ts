@@ -93,6 +93,7 @@ const DELAY_WORDS: Readonly<Record<Exclude<DelayCause, 'rate-limit'>, string>> =
   replay: 'for the replay to catch up.',
   start: 'for delivery to begin on a server that had just started, or a node that had just taken the bus over.',
   store: 'for the store to write a record.',
+  stall: 'for a server or node that was frozen, or too busy to run its timers.',
   backlog: 'in a backlog that several causes held back in turn. Which they were is not recorded.',
 }
 

@@ -121,6 +121,31 @@ test.each([
       publish(0, 'audit'),
     ],
   ],
+  [
+    'an event that is published as its bus is deleted is matched, so that retention can drop it',
+    { ...PAIR, nodes: 3, leaseMs: 20 * SECOND, storeMs: 5 },
+    (after) => [
+      { do: 'create-bus', bus: 'shop', node: 0 },
+      { do: 'delete-bus', bus: 'shop', node: 1, races: true },
+      { do: 'crash', node: 1, after: after + 10, downMs: 0 },
+      { ...publish(1, 'default'), do: 'put-events' },
+      { ...publish(0, 'shop'), do: 'put-events' },
+    ],
+    2391,
+  ],
+  [
+    'explain blames a frozen node for the retry that it slept through',
+    PAIR,
+    (after) => [
+      { ...subscribe(0), bus: 'audit' },
+      { do: 'answer', target: 'hook', answers: [503] },
+      publish(0, 'audit'),
+      { do: 'wait', ms: 100 },
+      { do: 'freeze', node: 1, after, ms: 264 * 60 * SECOND },
+      { ...publish(1, 'default'), do: 'put-events' },
+    ],
+    2985,
+  ],
 ])('%s', async (_, stage, stepsWith, seed = 1) => {
   for (const after of numbers(8)) {
     const story = { seed, stage, steps: stepsWith(after) }
