@@ -134,6 +134,7 @@ export const deadLetterOf = (
   }
   return {
     subscriberArn: subscription.arn,
+    targetId: subscription.owner.targetId,
     targetArn: letter.queueArn,
     targetType: isTopic ? 'sns' : 'sqs',
     isDeadLetter: true,

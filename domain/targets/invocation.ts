@@ -8,6 +8,7 @@ import { capabilitiesOf, type TargetCapabilities, type TargetType } from './targ
 /** The part of a `Subscription` that shapes a call to its target. */
 export interface CallConfig {
   readonly arn: string
+  readonly owner?: { readonly targetId?: string }
   readonly busArn: string
   readonly targetArn: string
   readonly roleArn: string
@@ -31,6 +32,8 @@ export interface InvocationEntry {
 /** One call to a target, which carries a batch of bus events or a dead letter. */
 export interface Invocation {
   readonly subscriberArn: string
+  /** The target's `Id`, if `subscriberArn` is a rule's. */
+  readonly targetId?: string
   /** For a dead letter, the on-failure queue. */
   readonly targetArn: string
   readonly targetType: TargetType
@@ -135,6 +138,7 @@ export const invocationOf = (
   const { parameters } = entries[0]!
   return {
     subscriberArn: config.arn,
+    targetId: config.owner?.targetId,
     targetArn: config.targetArn,
     targetType: capabilities.type,
     isDeadLetter: false,

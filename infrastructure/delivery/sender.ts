@@ -81,7 +81,13 @@ export class Sender {
     const madeBody = renderer.makesPayload ? payload : undefined
 
     if (renderer.plansRequest) {
-      const deliveryRef = { subscriberArn: subscription.arn, targetArn, eventIds: [busEvent.entry.id] }
+      const deliveryRef = {
+        subscriptionId: subscription.id,
+        subscriberArn: subscription.arn,
+        targetId: subscription.owner.targetId,
+        targetArn,
+        eventIds: [busEvent.entry.id],
+      }
       const { RetryEveryStatus } = subscription.retryPolicy
       const {
         transformer,

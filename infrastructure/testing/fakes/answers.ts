@@ -14,6 +14,8 @@ export interface Entry {
 export interface TargetRequest {
   /** Empty in a request for an OAuth token, like `targetArn` and `eventIds`. */
   readonly subscriberArn: string
+  /** The target's `Id`, if `subscriberArn` is a rule's. A dead letter has that of the target that failed. */
+  readonly targetId?: string
   readonly targetArn: string
   readonly eventIds: readonly string[]
   /** Set for a message to an on-failure queue, which is then `targetArn`. */

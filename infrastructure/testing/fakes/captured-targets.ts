@@ -107,11 +107,12 @@ export class CapturedTargets {
     deliveryRef: DeliveryRef | undefined,
     sent: Omit<TargetRequest, keyof DeliveryRef | 'body' | 'at'>,
   ): MutableAttempt {
-    const { subscriberArn, targetArn, eventIds } = deliveryRef ?? NO_DELIVERY_REF
+    const { subscriberArn, targetId, targetArn, eventIds } = deliveryRef ?? NO_DELIVERY_REF
     // A copy, because the bytes may be the ledger's own.
     const bytes = Buffer.from(sent.bytes)
     const [body, at] = [bytes.toString(), this.clock.nowMs()]
     const attempt: MutableAttempt = { subscriberArn, targetArn, eventIds, ...sent, bytes, body, at, outcome: 'pending' }
+    if (targetId !== undefined) attempt.targetId = targetId
     ;(deliveryRef ? this.attempts : this.tokenRequests).push(attempt)
     return attempt
   }

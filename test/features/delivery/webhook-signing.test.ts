@@ -78,6 +78,19 @@ test('during a rotation either secret verifies, and each subscriber has its own 
   expect(new Set(bus.attempts.map(({ headers }) => headers['webhook-id'])).size).toBe(2)
 })
 
+test('each target of a rule has its own id, so a receiver takes none for a repeat of another', async () => {
+  const { bus } = await start()
+  const client = new EventBridge(bus.clientConfig)
+  const { ApiDestinationArn: Arn } = await client.describeApiDestination({ Name: 'acme' })
+  await client.putRule({ Name: 'all', EventPattern: '{"source":["shop"]}' })
+  const RoleArn = 'arn:aws:iam::000000000000:role/deliver'
+  await client.putTargets({ Rule: 'all', Targets: ['a', 'b'].map((Id) => ({ Id, Arn, RoleArn, Input: `"${Id}"` })) })
+  await client.putEvents({ Entries: [{ Source: 'shop', DetailType: 'Placed', Detail: '{}' }] })
+  await bus.clock.advance(1000)
+  expect(bus.attempts.map((attempt) => verify(OLD, attempt)).sort()).toEqual(['a', 'b'])
+  expect(new Set(bus.attempts.map(({ headers }) => headers['webhook-id'])).size).toBe(2)
+})
+
 test.each([
   [{ destination: 'acne' }, "signing[0].destination is 'acne', and account 000000000000 has no such API destination"],
   [{ destination: 'webhooks' }, 'has no such API destination'],

@@ -4,15 +4,14 @@ import { alsoMasking, type Mask } from '../../../../domain/targets/http/mask.js'
 import { withHeaders, type RequestPlan } from '../../../../domain/targets/http/request.js'
 import { keyOfSigningSecret, SIGNING_HEADERS } from '../../../../domain/aggregates/api-destination/signing.js'
 import { signingSecretRefsOf, type ApiDestination } from '../../../../domain/aggregates/api-destination/state.js'
-import { parseResourceArn } from '../../../../domain/aws/arn.js'
 import { signatureOf, STANDARD_WEBHOOKS } from '../../../../domain/aggregates/event-source/webhook/signature.js'
 import type { Context } from '../../../runtime/context.js'
 import type { SecretStore } from '../../../storage/secrets/secret-store.js'
 import type { DeliveryRef } from '../http/transport.js'
 
-/** The id includes the subscriber, since two subscribers may send a destination different bodies for one event. */
-const messageIdOf = ({ eventIds, subscriberArn }: DeliveryRef): string =>
-  `msg_${eventIds.join('_')}_${parseResourceArn(subscriberArn).id}`
+/** The id includes the subscription, since two of them may send a destination different bodies for one event. */
+const messageIdOf = ({ eventIds, subscriptionId = '' }: DeliveryRef): string =>
+  `msg_${eventIds.join('_')}_${subscriptionId}`
 
 /** Extends a mask with the request's signatures, which a receiver may quote back. */
 export const maskOfSigned = ({ request }: RequestPlan, mask: Mask): Mask => {

@@ -2,7 +2,11 @@ import type { HttpOutcome, HttpRequest } from '../../../../domain/targets/http/e
 
 /** The delivery that a request is for. */
 export interface DeliveryRef {
+  /** A pipe gives none, because no other subscription has its events. */
+  readonly subscriptionId?: string
   readonly subscriberArn: string
+  /** The target's `Id`, if `subscriberArn` is a rule's. */
+  readonly targetId?: string
   readonly targetArn: string
   readonly eventIds: readonly string[]
 }
