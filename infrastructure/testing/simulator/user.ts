@@ -9,6 +9,7 @@ import type { World } from './world.js'
 interface Recipient {
   readonly name: string
   readonly arn: string
+  readonly targetId?: string
   readonly targetArn: string
 }
 

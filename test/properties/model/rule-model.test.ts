@@ -79,12 +79,17 @@ const compare = async (steps, reached) => {
   }
 }
 
+/** Brings out what is still waiting, under a rule that has lost its targets and after an outage. */
+const ENDING = [
+  { type: 'remove-targets', rule: 'a', ids: ['x'] },
+  { type: 'restart', downMs: 3 * 3_600_000 },
+  { type: 'wait', spanMs: 1_800_000 },
+]
+
 test('rules do what a naive model does', { timeout: 3_600_000 }, async () => {
   const reached = new Set()
   const histories = ruleHistory({ maxSteps: 50, without: ['redrive'] })
-  const property = fc.asyncProperty(histories, (steps) =>
-    compare([...steps, { type: 'wait', spanMs: 1_800_000 }], reached),
-  )
+  const property = fc.asyncProperty(histories, (steps) => compare([...steps, ...ENDING], reached))
   await fc.assert(property, { numRuns: Number(process.env.HISTORIES ?? 20) })
   expect([...reached].sort()).toEqual([
     'INVALID_JSON',

@@ -188,6 +188,41 @@ test.each([
   expect((await play(story, injectBug)).violation).toMatchObject({ check })
 })
 
+const red = { bus: 'default', rule: 'red', node: 0 }
+const putEvents = { ...publish, do: 'put-events', bus: 'default' }
+const putTarget = { do: 'put-target', ...red, id: 'a', target: 'hook', policy, input: 'template', deadLetters: true }
+
+/** Timers that are set for later than a minute go off an hour late. */
+const oversleeping = (ports) => {
+  const { at, nowMs } = ports.clock
+  return { ...ports, clock: { ...ports.clock, at: (ms, run) => at(ms > nowMs() + 60_000 ? ms + HOUR : ms, run) } }
+}
+
+test.each([
+  [
+    'timers that oversleep',
+    'schedules-fire-when-due',
+    oversleeping,
+    [{ do: 'put-rule', ...red, everyMinutes: 20 }, later],
+  ],
+  [
+    'a transport that sends another body than the dead letter has',
+    'dead-letters-hold-the-payload',
+    inTransport((exchange) => (request, _, deliveryRef) => exchange(request, Buffer.from('{}'), deliveryRef)),
+    [{ do: 'answer', target: 'hook', answers: [400] }, putEvents],
+  ],
+  [
+    'a transport that hides a refused connection',
+    'no-acknowledged-event-lost',
+    hidingRefusals,
+    [{ do: 'answer', target: 'hook', answers: ['unreachable'] }, putEvents, later],
+  ],
+])('with a rule, %s fails %s', async (_, check, injectBug, steps) => {
+  const story = { ...QUIET_DAY, steps: [{ do: 'put-rule', ...red }, putTarget, ...steps] }
+  expect((await play(story)).violation).toBeUndefined()
+  expect((await play(story, injectBug)).violation).toMatchObject({ check })
+})
+
 test('a transport that loses Retry-After fails retry-after-is-honoured', async () => {
   const answer = { do: 'answer', target: 'hook', answers: [{ status: 429, retryAfter: 20 }] }
   const story = { ...QUIET_DAY, steps: [answer, ...QUIET_DAY.steps] }

@@ -11,13 +11,15 @@ import { DAY_MS } from '../../../../domain/support/time.js'
 import type { Acknowledged } from '../user.js'
 import type { Violation, World } from '../world.js'
 
-/** A target knows only the ARN of who sent it an event, so two targets of a rule with one ARN count as one. */
+/** A subscription as its target knows it. */
 interface Route {
   readonly arn: string
+  readonly targetId?: string
   readonly targetArn: string
 }
 
-const keyOf = ({ arn, targetArn }: Route, eventId: string | undefined): string => `${eventId} ${arn} ${targetArn}`
+const keyOf = ({ arn, targetId, targetArn }: Route, eventId: string | undefined): string =>
+  `${eventId} ${arn} ${targetId} ${targetArn}`
 
 /** What the records that were ever appended say of each bus event and delivery. */
 const digest = (records: readonly RecordedEvent<DomainEvent>[]) => {
@@ -37,11 +39,13 @@ const digest = (records: readonly RecordedEvent<DomainEvent>[]) => {
     if (event.type === 'SubscriberCreated') routes.set(event.id, event)
     if (event.type === 'RuleTargetsPut')
       for (const { subscriptionId, target } of event.targets)
-        if (!routes.has(subscriptionId)) routes.set(subscriptionId, { arn: event.arn, targetArn: target.Arn })
+        if (!routes.has(subscriptionId))
+          routes.set(subscriptionId, { arn: event.arn, targetId: target.Id, targetArn: target.Arn })
     if (event.type === 'ArchiveCreated') {
-      const arn = ruleArn(event.busArn, managedRuleName(parseResourceArn(event.arn).name))
-      feeds.set(event.id, { arn, targetArn: event.arn })
-      routes.set(event.subscriptionId, { arn, targetArn: event.arn })
+      const targetId = managedRuleName(parseResourceArn(event.arn).name)
+      const feed = { arn: ruleArn(event.busArn, targetId), targetId, targetArn: event.arn }
+      feeds.set(event.id, feed)
+      routes.set(event.subscriptionId, feed)
     }
     const feed = feeds.get(idOf(stream))
     if (event.type === 'BusEventsPublished' && feed) for (const { id } of event.entries) archived.add(keyOf(feed, id))
@@ -77,10 +81,10 @@ export const checkAgainstObservations = async (
   const { published, matched, archived, ended, attempts } = digest(records)
   const unrecorded = new Map<string, number>()
   const accepted = new Set(archived)
-  for (const { subscriberArn: arn, targetArn, eventIds, outcome, failedEventIds, isDeadLetter } of world.targets
-    .attempts)
+  for (const { subscriberArn: arn, targetId, targetArn, eventIds, outcome, failedEventIds, isDeadLetter } of world
+    .targets.attempts)
     for (const eventId of isDeadLetter ? [] : eventIds) {
-      const key = keyOf({ arn, targetArn }, eventId)
+      const key = keyOf({ arn, targetId, targetArn }, eventId)
       unrecorded.set(key, (unrecorded.get(key) ?? 0) + 1)
       if (outcome === 'succeeded' || failedEventIds?.includes(eventId) === false) accepted.add(key)
     }

@@ -145,7 +145,7 @@ export class ClassicUser {
       this.acknowledged.push({
         eventId,
         mustReach: matching.flatMap(({ arn, targets }) =>
-          [...targets].map(([id, targetArn]) => ({ name: `${arn}/${id}`, arn, targetArn })),
+          [...targets].map(([targetId, targetArn]) => ({ name: `${arn}/${targetId}`, arn, targetId, targetArn })),
         ),
         mustMiss: unchanged.filter((rule) => !matching.includes(rule)).map(({ arn }) => arn),
       })
