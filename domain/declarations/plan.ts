@@ -147,7 +147,8 @@ export class Planner {
         predicate: `differs from that of the ${definition.label} '${declaration.name}', and no update can change it.`,
         remedy: `Delete the ${definition.label}, or declare another name.`,
       })
-    const decided = dryRun(declaration, request, this.context)
+    const existing = found && !isReplaced ? undefined : this.existing
+    const decided = dryRun(declaration, request, { ...this.context, existing })
     if (E.isLeft(decided)) problems.push(decided.left)
     if (problems.length > 0) return E.left(problems)
     return E.right({ ...step, action: isReplaced ? 'replace' : found ? 'update' : 'create' })

@@ -38,7 +38,7 @@ export const trustOf = ({ accessKeys, trustedAccounts }: Accounts): ((subscriber
 const BUILT_IN_TARGET = /^(api-destination|event-busv2)\//
 
 /** A route's name is a logical id, perhaps after `STACK:`, or a Terraform address. Otherwise it is a pattern of ARNs. */
-export const isLogicalId = (name: string): boolean => /^(?!arn:)([\w-]+:)?[A-Za-z0-9]+(_\w+)*(\.[^*\s]+)?$/.test(name)
+export const isLogicalId = (name: string): boolean => /^(?!arn:)([\w-]+:)?\w+(\.[^*\s]+)?$/.test(name)
 
 /**
  * Finds the first route that matches. For an untrusted subscriber, the target and pattern must name its account.

@@ -56,7 +56,7 @@ const warnOfUnusedRoutes = ({ log, projections, settings }: Context): void => {
 export const applyConfigured = async (context: Context, service: Service, secrets: SecretStore): Promise<void> => {
   const { log, settings } = context
   const setUp = await readTemplates(settings)
-  const read = readDeclarations({ ...settings.resources, ...homeOf(settings) }, process.env)
+  const read = readDeclarations({ ...homeOf(settings), ...settings.resources }, process.env)
   if (E.isLeft(read)) throw new OperatorError(`${read.left.join('. ')}.`)
   const { home, declarations } = read.right
   const failure = (text: string) => new OperatorError(withoutSecrets(text, setUp.secrets))

@@ -18,6 +18,8 @@ import { resourceId } from '../support/random.js'
 import type { Context } from './context.js'
 import { execute } from './execute.js'
 
+type Put = () => Promise<Result<Rule>>
+
 /** The caller must have checked that the bus is its own. */
 export const classicCommands = (context: Context) => {
   const { projections, random, settings } = context
@@ -65,8 +67,28 @@ export const classicCommands = (context: Context) => {
   const withRulesLocked = <A>(busArn: string, work: () => Promise<A>): Promise<A> =>
     context.withLock(ruleStream(busArn, ''), work)
 
+  /**
+   * Works like `withRulesLocked` for puts. Without a quota they cannot affect each other, so all that are waiting take
+   * the lock together, and their appends can share a sync.
+   */
+  const waiting = new Map<string, { readonly puts: Put[]; results?: Promise<Promise<Result<Rule>>[]> }>()
+  const withOtherPuts = async (busArn: string, put: Put): Promise<Result<Rule>> => {
+    const { rulesPerBus, wildcardRulesPerBus } = settings.quotas
+    if (rulesPerBus !== undefined || wildcardRulesPerBus !== undefined) return withRulesLocked(busArn, put)
+    const group = waiting.get(busArn) ?? waiting.set(busArn, { puts: [] }).get(busArn)!
+    const close = () => waiting.get(busArn) === group && waiting.delete(busArn)
+    const place = group.puts.push(put) - 1
+    group.results ??= withRulesLocked(busArn, async () => {
+      close()
+      const results = group.puts.map((each) => each())
+      await Promise.allSettled(results)
+      return results
+    }).finally(close)
+    return (await group.results)[place]!
+  }
+
   const putRule = (origin: EventMetadata, busArn: string, request: PutRuleRequest, managedBy?: string) =>
-    withRulesLocked(busArn, async (): Promise<Result<Rule>> => {
+    withOtherPuts(busArn, async () => {
       const bus = await recordedBus(busArn)
       if (E.isLeft(bus)) return bus
       return onRule(origin, busArn, request.Name, {

@@ -87,10 +87,10 @@ const MEMBERS = {
   ...TEMPLATE_MEMBERS,
 } satisfies Record<keyof Settings, unknown>
 
-/** The account and region of the templates and the declared resources. */
+/** The account and region of the templates, and of the declared resources unless they give their own. */
 export const homeOf = ({ account, region, resources }: Settings): AccountRegion => ({
   account: resources?.account ?? account,
-  region: resources?.region ?? region ?? DEFAULT_REGION,
+  region: region ?? resources?.region ?? DEFAULT_REGION,
 })
 
 /**

@@ -5,40 +5,38 @@ import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { startingWith, textKey, valuesOf, type Tables } from '../tables/tables.js'
 import { projection } from '../projection.js'
 
+interface Naming {
+  readonly stack: string
+  readonly logicalId: string
+  readonly arn: string
+  /** False once the stack no longer gives the resource that logical id. */
+  readonly isCurrent: boolean
+}
+
 /** Tracks each declaration as it was when last applied, the stacks' logical ids, and what came from templates. */
 export const createDeclarations = (tables: Tables) => {
   const applied = tables.resident<string, DeclarationApplied>('declarations')
   const stacks = tables.resident<string, StackDeclared>('declared-stacks')
-  const idsByArn = tables.resident<string, string>('logical-ids-by-arn')
-  const arnsById = tables.resident<string, { arn: string; isCurrent: boolean }>('arns-by-logical-id')
+  const byArn = tables.resident<string, Naming>('logical-ids-by-arn')
+  const byLogicalId = tables.resident<string, Naming>('logical-ids')
   const fromTemplates = tables.resident<string, true>('from-templates')
 
-  /** Lists a stack's rows of the two indexes. A resource is `ID`, and also `STACK:ID`. */
-  const rowsOf = (stack: StackDeclared | undefined) =>
-    (stack?.logicalIds ?? []).flatMap(([logicalId, arn]) =>
-      [logicalId, `${stack!.name}:${logicalId}`].map((id) => {
-        const [idKey, arnKey, stackKey] = [id, arn, stackKeyOf(stack!)].map(textKey)
-        const { account } = stack!
-        return {
-          id,
-          arn,
-          byArn: `${account}/${arnKey}/${stackKey}/${idKey}`,
-          byId: `${idKey}/${account}/${stackKey}/${arnKey}`,
-        }
-      }),
-    )
+  const index = (stack: StackDeclared, isCurrent: boolean): void => {
+    const stackKey = textKey(stackKeyOf(stack))
+    for (const [logicalId, arn] of stack.logicalIds) {
+      const naming = { stack: stack.name, logicalId, arn, isCurrent }
+      const [idKey, arnKey] = [textKey(logicalId), textKey(arn)]
+      byArn.set(`${stack.account}/${arnKey}/${stackKey}/${idKey}`, naming)
+      byLogicalId.set(`${idKey}/${stack.account}/${stackKey}/${arnKey}`, naming)
+    }
+  }
 
   const declare = (stack: StackDeclared): void => {
     const key = textKey(stackKeyOf(stack))
-    for (const { arn, byArn, byId } of rowsOf(stacks.get(key))) {
-      idsByArn.delete(byArn)
-      arnsById.set(byId, { arn, isCurrent: false })
-    }
+    const before = stacks.get(key)
+    if (before) index(before, false)
     stacks.set(key, stack)
-    for (const { id, arn, byArn, byId } of rowsOf(stack)) {
-      idsByArn.set(byArn, id)
-      arnsById.set(byId, { arn, isCurrent: true })
-    }
+    index(stack, true)
   }
 
   /** The resource's own domain events say so, which leaves no moment in which it exists and is not yet marked. */
@@ -65,15 +63,20 @@ export const createDeclarations = (tables: Tables) => {
     stacks: () => valuesOf(stacks),
     /** Whether a template has ever created or changed that connection or API destination. */
     isFromTemplate: (arn: string): boolean => fromTemplates.get(arn) === true,
-    /** Returns what the account's stacks call the resource, which may be of any service. */
+    /** Returns what the account's stacks call a resource of any service, both as `ID` and as `STACK:ID`. */
     logicalIdsOf: (account: string, arn: string): string[] =>
-      valuesOf(idsByArn, startingWith(`${account}/${textKey(stableArn(arn))}/`)),
+      valuesOf(byArn, startingWith(`${account}/${textKey(stableArn(arn))}/`)).flatMap(
+        ({ stack, logicalId, isCurrent }) => (isCurrent ? [logicalId, `${stack}:${logicalId}`] : []),
+      ),
     /**
-     * Returns what a logical id names, as ARNs without ids. One that has left its stack names what it used to, so that a
-     * deleted resource can be investigated. With `account`, it looks only in that account's stacks.
+     * Returns what `ID` or `STACK:ID` names, as ARNs without ids. One that has left its stack names what it used to, so
+     * that a deleted resource can be investigated. With `account`, it looks only in that account's stacks.
      */
-    arnsOf: (logicalId: string, account?: string): string[] => {
-      const rows = valuesOf(arnsById, startingWith(`${textKey(logicalId)}/${account ? `${account}/` : ''}`))
+    arnsOf: (given: string, account?: string): string[] => {
+      const [, stack, logicalId = given] = /^([\w-]+):(.*)$/.exec(given) ?? []
+      const rows = valuesOf(byLogicalId, startingWith(`${textKey(logicalId)}/${account ? `${account}/` : ''}`)).filter(
+        (row) => stack === undefined || row.stack === stack,
+      )
       const current = rows.filter(({ isCurrent }) => isCurrent)
       return [...new Set((current.length > 0 ? current : rows).map(({ arn }) => arn))]
     },

@@ -147,7 +147,7 @@ export const rules: KindDefinition<DeclaredRule, Rule> = {
         after(undefined, { type: 'PutRule', request, id: ID, bus: { id: ID, arn }, quotas, rulesOnBus: () => [] }),
       ),
       E.flatMap((rule) => after(rule, { type: 'PutTargets', targets, newId: () => String(count++) })),
-      E.map(ruleSource.subscriptionsOf),
+      E.map((rule) => ruleSource.subscriptionsOf(rule)),
     )
   },
   create: ({ Targets = [], ...request }) => [['PutRule', request], ...putting(request, Targets)],

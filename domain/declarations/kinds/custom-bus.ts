@@ -22,6 +22,7 @@ import { evolve as evolveSubscriber, type Subscriber } from '../../aggregates/su
 import { subscriptionOf } from '../../aggregates/subscriber/subscriptions.js'
 import { parseResourceArn } from '../../aws/arn.js'
 import { present } from '../../aws/classic-api.js'
+import type { AccountRegion } from '../../event-sourcing/streams.js'
 import { PutPolicyRequest } from '../../policy/requests.js'
 import { targetTypeOf } from '../../targets/target-types.js'
 import {
@@ -31,6 +32,7 @@ import {
   updating,
   type Call,
   type Change,
+  type DryRunContext,
   type Existing,
   type KindDefinition,
 } from './definition.js'
@@ -97,6 +99,13 @@ const fixedMemberOf = (change: Change<CreateSubscriberRequest, Subscriber>): str
   return wasDeclared && replays ? START.find((member) => revised.includes(member)) : undefined
 }
 
+/** A bus that is yet to be made has no history. Another account's is left for the call itself to judge. */
+const windowStartOf = (busArn: string, home: AccountRegion, { existing, nowMs }: DryRunContext): number => {
+  const { account, id } = parseResourceArn(busArn)
+  if (!existing || account !== home.account) return 0
+  return existing.buses.byId(id) ? existing.retentionWindowStartMs(id, nowMs) : nowMs
+}
+
 export const subscribers: KindDefinition<CreateSubscriberRequest, Subscriber> = {
   label: 'subscriber',
   api: 'v2',
@@ -106,7 +115,12 @@ export const subscribers: KindDefinition<CreateSubscriberRequest, Subscriber> = 
   references: { EventBusArn: 'buses', 'InvokeConfiguration.TargetArn': 'target' },
   find: (existing, { account }, { EventBusArn, Name }) => existing.subscribers.byName(idIn(EventBusArn), account, Name),
   dryRun(request, home, context) {
-    const emptyBus = { windowStartMs: 0, nameIsTaken: false, subscribersOnBus: 0, replaysOnBus: 0 }
+    const emptyBus = {
+      windowStartMs: windowStartOf(request.EventBusArn, home, context),
+      nameIsTaken: false,
+      subscribersOnBus: 0,
+      replaysOnBus: 0,
+    }
     const facts = { ...context, home, id: ID, createdWithToken: undefined, bus: placeholderBus(request.EventBusArn) }
     const created = createSubscriber({ type: 'Create', request, ...facts, ...emptyBus })
     if (E.isLeft(created)) return created

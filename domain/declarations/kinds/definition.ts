@@ -42,6 +42,7 @@ export interface Existing {
   readonly rules: ByArn<Rule>
   readonly archives: Named<Archive>
   readonly pipes: Named<Pipe>
+  retentionWindowStartMs(busId: string, nowMs: number): number
 }
 
 /** The clock and the settings that a decision depends on. */
@@ -50,6 +51,8 @@ export interface DryRunContext {
   readonly quotas: Quotas
   readonly allowLocalTargets: boolean
   readonly policyBytesMax: number
+  /** It is given only if a server is about to create the resource. */
+  readonly existing?: Existing
 }
 
 /** The id that a dry run gives everything that it creates. */

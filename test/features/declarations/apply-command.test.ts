@@ -1,4 +1,5 @@
 import { expect, test, vi } from 'vitest'
+import { createProgram } from '../../../infrastructure/cli/program.js'
 import { startCommands } from '../../infrastructure/cli/commands.js'
 import { arnOf, order, resource, rule, SECRET, subscriber, templates, toFunction } from './stack.js'
 
@@ -189,4 +190,35 @@ test("an access key applies only its own account's stacks, and a read-only one n
   } finally {
     vi.unstubAllEnvs()
   }
+})
+
+test('a starting point is judged against its bus before anything is made', async () => {
+  const scene = await start()
+  const StartingPoint = scene.clock.nowMs() / 1000
+  await scene.clock.advance(600_000)
+  const startingAt = (StartingPoint) => (all) => {
+    Object.assign(all, { Journal: resource('EventsV2::EventBus', { Name: 'journal' }), Audit: subscriber('Ship') })
+    const PointInTimeConfiguration = { PointType: 'TIMESTAMP', StartingPoint }
+    Object.assign(all.Audit.Properties, { StartingPosition: 'POINT_IN_TIME', PointInTimeConfiguration })
+  }
+  await expect(scene.apply(startingAt(StartingPoint))).rejects.toThrow(/retention window.*Nothing was changed/s)
+  await scene.apply((all) => (all.Journal = resource('EventsV2::EventBus', { Name: 'journal' })))
+  await scene.clock.advance(600_000)
+  await scene.apply(startingAt(StartingPoint + 600))
+  const [{ SubscriberArn }] = (await scene.v2.listSubscribers({})).Subscribers
+  const described = await scene.v2.describeSubscriber({ SubscriberArn })
+  expect(described.PointInTimeConfiguration.StartingPoint).toEqual(new Date((StartingPoint + 600) * 1000))
+})
+
+test('a dry run with no endpoint asks no server', async () => {
+  const write = vi.spyOn(process.stdout, 'write').mockReturnValue(true)
+  await createProgram().parseAsync(['apply', templates()(), '--dry-run', '--json'], { from: 'user' })
+  const [[printed]] = write.mock.calls
+  write.mockRestore()
+  expect(JSON.parse(printed).resources).toContainEqual({
+    kind: 'rules',
+    name: 'shop-Paid',
+    stack: 'shop',
+    logicalId: 'Paid',
+  })
 })

@@ -4,6 +4,7 @@ import { dryRunSetUp } from '../../../domain/declarations/dry-run.js'
 import { collect } from '../../../infrastructure/queries/inspector.js'
 import { readSetUp } from '../../../infrastructure/templates/read-set-up.js'
 import { createTestBus } from '../../../infrastructure/testing/index.js'
+import { startCluster } from '../cluster/cluster.js'
 import { arnOf, order, resource, rule, SECRET, subscriber, templates, toFunction, toHook } from './stack.js'
 
 const open = async (options) => {
@@ -45,6 +46,18 @@ test("a script takes the logical id of a target or a rule, and a test bus captur
   expect(bus.tokenRequests[0].body).toContain('other-sesame')
 })
 
+test("a pipe's source is made with the test bus, and its logical id feeds it", async () => {
+  const Ship = vi.fn()
+  const file = templates()((all) => {
+    all.Queue = resource('SQS::Queue')
+    all.Feed = resource('Pipes::Pipe', { Source: arnOf('Queue'), Target: arnOf('Ship'), RoleArn: arnOf('Role') })
+  })
+  const bus = await open({ templates: [file], functions: { Ship } })
+  bus.queue('Queue').send('hello')
+  await bus.clock.advance(1000)
+  expect(Ship.mock.calls.map(([batch]) => batch)).toMatchObject([[{ body: 'hello' }]])
+})
+
 test('the investigations take logical ids, and history names the source', async () => {
   const bus = await open({ templates: [templates()()] })
   const [created] = await collect(bus.history({ resource: 'Paid' }))
@@ -76,6 +89,20 @@ test('the configuration can refer to what a template makes, but not declare it t
   await expect(createTestBus({ templates: [file], resources: { classicBuses: [{ Name: 'orders' }] } })).rejects.toThrow(
     /\(Orders\): The classic bus 'orders' is also declared at resources\.classicBuses\[0\]/,
   )
+})
+
+test('nodes that start together apply a template once, and one without it sends nothing either', async () => {
+  const cluster = await startCluster(['plain'])
+  const ticking = (all) =>
+    (all.Tick = resource('Events::Rule', { ScheduleExpression: 'rate(1 minute)', Targets: [toHook()] }))
+  const settings = { templates: [templates()(ticking)] }
+  await Promise.all(['a', 'b'].map((name) => cluster.join(name, settings)))
+  await cluster.clock.advance(61_000)
+  expect(
+    [await cluster.recorded('RuleCreated'), await cluster.recorded('StackDeclared')].map(({ length }) => length),
+  ).toEqual([3, 1])
+  expect(await cluster.recorded('DeliveryAttemptsFailed')).not.toEqual([])
+  expect(cluster.sent).toEqual([])
 })
 
 test('a dry run gives each subscription with its place and its own stand-ins', () => {
