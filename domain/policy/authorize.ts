@@ -104,7 +104,7 @@ export const authorize = <Bus extends PolicyResource>(
   const isMet = ({ key, weight, holds }: Condition): boolean => {
     const values = (valuesOf ??= valuesIn(bus, principal, keys))(key)
     for (const { length } of values) steps += weight * (length + 1)
-    return steps <= STEPS_MAX && holds(values)
+    return steps <= STEPS_MAX && holds(values, principal.account)
   }
 
   let isAllowed = isWebhook || owns(principal, bus)
@@ -146,7 +146,7 @@ export const isOpenTo = (bus: PolicyResource, principal: Principal): boolean => 
     (statement) =>
       names(statement, principal) &&
       statement.conditions.every(({ key, holds, isOfCaller }) =>
-        isOfCaller ? holds(valuesIn(bus, principal, {})(key)) : statement.effect === 'Allow',
+        isOfCaller ? holds(valuesIn(bus, principal, {})(key), principal.account) : statement.effect === 'Allow',
       ),
   )
   return GRANTABLE.some((action) => {

@@ -2,15 +2,15 @@ import { isMap } from '../aws/shape.js'
 import { startOf } from '../support/excerpt.js'
 import { parseError } from '../support/parse-error.js'
 import { arnGlobOf, globOf, stepsPerCharacter } from '../support/glob.js'
-import { oneOrMore, quoted, textsOf } from './values.js'
+import { oneOrMore, quoted, textsOf, withAccount } from './values.js'
 
 export type Effect = 'Allow' | 'Deny'
 
 export interface Condition {
   /** The condition key, in lower case. */
   readonly key: string
-  /** Takes the values that a request has for the key. None means that the key is absent. */
-  readonly holds: (values: readonly string[]) => boolean
+  /** Takes the values that a request has for the key. None means that the key is absent. `account` is the caller's. */
+  readonly holds: (values: readonly string[], account: string) => boolean
   /** At most how much work it does for each character of those values. */
   readonly weight: number
   /** Whether it asks who is calling, and not what for. */
@@ -65,10 +65,21 @@ const REQUEST_KEY = new RegExp(
   's',
 )
 
-/** A wildcard may stand for part of a name, but not for part of an account or an organization. */
+/** A wildcard or a variable may stand for part of a name, but not for part of an account or an organization. */
 const namesAnOwner = (key: string, wanted: string): boolean => {
-  const owner = key.endsWith('arn') ? wanted.split(':')[4] : wanted.split('/')[0]
+  const pattern = withAccount(wanted, '*')
+  const owner = key.endsWith('arn') ? pattern.split(':')[4] : pattern.split('/')[0]
   return !!owner && !/[*?]/.test(owner)
+}
+
+const ANY_ACCOUNT = '000000000000'
+
+/** Returns the comparison for a caller's account. It is compiled again only if it has a variable and the account changes. */
+const comparisonsOf = (compare: typeof equals, wanted: readonly string[]): ((account: string) => Comparison) => {
+  const compiledFor = (account: string) => ({ account, ...compare(wanted.map((each) => withAccount(each, account))) })
+  const hasVariable = wanted.some((each) => each.includes('${'))
+  let latest = compiledFor(ANY_ACCOUNT)
+  return (account) => (hasVariable && account !== latest.account ? (latest = compiledFor(account)) : latest)
 }
 
 const conditionOf = (effect: Effect, operator: string, written: string, given: unknown, path: string): Condition => {
@@ -77,7 +88,7 @@ const conditionOf = (effect: Effect, operator: string, written: string, given: u
   // A key that no request here has would make a Deny do nothing, with no sign of it.
   if (!isOfCaller && !REQUEST_KEY.test(key)) parseError(`${path} is not a supported condition key`)
   const asText = (item: unknown) => (typeof item === 'boolean' || typeof item === 'number' ? String(item) : item)
-  const wanted = textsOf(oneOrMore(given, path).map(asText), path)
+  const wanted = textsOf(oneOrMore(given, path).map(asText), path, { takesVariable: true })
   if (/Bool|Null/.test(operator) && wanted.some((each) => !/^(true|false)$/i.test(each)))
     parseError(`${path} must be true or false`)
   if (operator === 'Null') {
@@ -89,18 +100,19 @@ const conditionOf = (effect: Effect, operator: string, written: string, given: u
   const compare =
     COMPARISONS.get(`${family}${name}`) ??
     parseError(`${quoted(operator)} is not a supported operator. There are the String, Arn, Bool and Null conditions`)
-  const { test, weight } = compare(wanted)
-  const passes = (value: string) => test(value) !== !!not
+  const comparisonFor = comparisonsOf(compare, wanted)
   const holdsIfAbsent = !!ifExists || (set ? set === 'ForAllValues' : !!not)
   // A plain operator was written with one value in mind. Of several, one that is allowed must not bring in the rest.
   const needsEvery = set ? set === 'ForAllValues' : effect === 'Allow'
   return {
     key,
-    holds(values) {
+    holds(values, account) {
       if (values.length === 0) return holdsIfAbsent
+      const { test } = comparisonFor(account)
+      const passes = (value: string) => test(value) !== !!not
       return needsEvery ? values.every(passes) : values.some(passes)
     },
-    weight,
+    weight: comparisonFor(ANY_ACCOUNT).weight,
     isOfCaller,
     namesCallers: isOfCaller && !not && !holdsIfAbsent && wanted.every((each) => namesAnOwner(key, each)),
   }

@@ -6,7 +6,7 @@ import { readDocument } from '../support/json/document.js'
 import { parseError, tryParse } from '../support/parse-error.js'
 import { conditionsOf, type Condition, type Effect } from './condition.js'
 import { globOf } from '../support/glob.js'
-import { oneOrMore, quoted, textsOf } from './values.js'
+import { oneOrMore, quoted, textsOf, withAccount } from './values.js'
 
 export interface Statement {
   readonly effect: Effect
@@ -91,7 +91,11 @@ const policyOf = (text: string, dialect: Dialect): Policy => {
   if (typeof Id !== 'string') parseError('Id must be a string')
   const statements = oneOrMore(Statement, 'Statement').map((each, index) => statementOf(each, index, dialect))
   // Parsing keeps the last of two members with one name, and the first may have been a Deny or a condition.
-  if (memberCount(text) !== memberCount(JSON.stringify(document.value))) parseError('An object has a member twice')
+  const parsed = JSON.stringify(document.value)
+  if (memberCount(text) !== memberCount(parsed)) parseError('An object has a member twice')
+  // IAM would take the variable as plain text.
+  if (Version !== '2012-10-17' && withAccount(parsed, '') !== parsed)
+    parseError('Version must be 2012-10-17, since the policy has a variable')
   return statements
 }
 

@@ -13,10 +13,17 @@ export const oneOrMore = (value: unknown, path: string): readonly unknown[] => {
 
 const TEXT_LENGTH_MAX = 2048
 
-export const textsOf = (value: unknown, path: string): string[] =>
+/** Fills in the one policy variable that is supported, which AWS's cross-account policies use. */
+export const withAccount = (text: string, account: string): string =>
+  text.replace(/\$\{aws:PrincipalAccount\}/gi, account)
+
+/** Only the values of a condition may have the variable. */
+export const textsOf = (value: unknown, path: string, { takesVariable = false } = {}): string[] =>
   oneOrMore(value, path).map((item) => {
     if (typeof item !== 'string') return parseError(`${path} must be a string or a list of strings`)
     if (item.length > TEXT_LENGTH_MAX)
       return parseError(`${path} has a value longer than ${TEXT_LENGTH_MAX} characters`)
-    return item.includes('${') ? parseError(`${path} has a policy variable, which is not supported`) : item
+    return (takesVariable ? withAccount(item, '') : item).includes('${')
+      ? parseError(`${path} has a policy variable. Only \${aws:PrincipalAccount} is supported, in a condition's value`)
+      : item
   })

@@ -43,6 +43,23 @@ test.each([
   [{ Condition: { ArnLike: { 'aws:PrincipalArn': 'arn:*:root' } } }, false],
 ])('an Allow with %j allows an account: %s', (more, expected) => expect(allows([more])).toBe(expected))
 
+test("the variable in a condition's value stands for each caller's account, and names none of them", () => {
+  const own = (Condition) => ({ Principal: '*', Condition })
+  const bus = busWith([own({ StringLike: { 'events:source': 'team.${aws:PrincipalAccount}.*' } })])
+  const may = (account, source) => 'right' in authorize(bus, { account }, 'PutEvents', { 'events:source': source })
+  const OTHER = '333333333333'
+  expect([GUEST, OTHER, GUEST].map((account) => may(account, `team.${GUEST}.shop`))).toEqual([true, false, true])
+  expect(may(OTHER, `team.${OTHER}.shop`)).toBe(true)
+  expect(may(GUEST, 'team.${aws:PrincipalAccount}.shop')).toBe(false)
+  expect(allows([own({ StringEqualsIfExists: { 'events:creatorAccount': '${aws:PrincipalAccount}' } })])).toBe(true)
+
+  for (const Condition of [
+    { StringEquals: { 'aws:PrincipalAccount': '${aws:PrincipalAccount}' } },
+    { ArnLike: { 'aws:PrincipalArn': 'arn:aws:iam::${aws:PrincipalAccount}:*' } },
+  ])
+    expect(isPublic(readPolicy(textOf(own(Condition))).right)).toBe(true)
+})
+
 test('a role is named by its ARN or by its account', () => {
   const principal = { account: GUEST, roleArn: ROLE }
   expect(allows([{ Principal: { AWS: ROLE } }], { principal })).toBe(true)
@@ -150,6 +167,11 @@ test.each([
   [textOf({ Condition: { Bool: { 'aws:SecureTransport': false } } }), /not a supported condition key/],
   [textOf({ Condition: { Null: { 'events:source': 'no' } } }), /must be true or false/],
   [textOf({ Condition: { StringEquals: { 'events:source': '${aws:username}' } } }), /policy variable/],
+  [textOf({ Resource: 'arn:aws:events:*:${aws:PrincipalAccount}:*' }), /policy variable/],
+  [
+    textOf({ Condition: { StringEquals: { 'events:source': '${aws:PrincipalAccount}' } } }).replace('2012', '2008'),
+    /Version must be 2012-10-17, since/,
+  ],
   [textOf({}).replace('"Effect"', '"Effect":"Deny","Effect"'), /a member twice/],
 ])('what is not understood is refused: %#', (text, message) => expect(readPolicy(text).left).toMatch(message))
 
