@@ -1,6 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
-import { parseArn, parseResourceArn } from '../../aws/arn.js'
+import { parseArn, parseResourceArn, partitionOf } from '../../aws/arn.js'
 import { Description, invalidParameter, LIST_MEMBERS } from '../../aws/classic-api.js'
 import { flag, oneOf, structure, text } from '../../aws/shape.js'
 import { TagList } from '../../aws/tags.js'
@@ -22,9 +22,14 @@ export const NameOrArn = text({
 export const busArnIn = (caller: AccountRegion, nameOrArn = DEFAULT_BUS): Result<string> => {
   if (!nameOrArn.startsWith('arn:')) return E.right(classicBusArn(caller, nameOrArn))
   const home = parseArn(nameOrArn)
-  return home.region === caller.region
+  if (home.region !== caller.region)
+    return refuse(
+      'Validation',
+      `Cross-region api call is not allowed. The bus is in ${home.region}, not ${caller.region}.`,
+    )
+  return home.partition === partitionOf(home.region)
     ? E.right(classicBusArn(home, parseResourceArn(nameOrArn).name))
-    : refuse('Validation', `Cross-region api call is not allowed. The bus is in ${home.region}, not ${caller.region}.`)
+    : invalidParameter(nameOrArn, `The region ${home.region} is not in the partition ${home.partition}.`)
 }
 
 /** Refuses the names that belong to AWS's partners. */

@@ -220,3 +220,16 @@ it.each([
   expect(await publishedIn(bus)).toEqual([])
   await bus.close()
 })
+
+it("refuses a bus's ARN in another partition, which is not the caller's bus", async () => {
+  const { classic, close } = await startTestBus()
+  const Name = `${EVENTS}:event-bus/default`.replace('arn:aws:', 'arn:aws-cn:')
+  for (const call of [
+    () => classic.describeEventBus({ Name }),
+    () => classic.putEvents({ Entries: [entry({ EventBusName: Name })] }),
+    () => classic.putRule({ Name: 'all', EventBusName: Name, EventPattern: '{"source":["shop"]}' }),
+    () => classic.createArchive({ ArchiveName: 'all', EventSourceArn: Name }),
+  ])
+    expect(await refusalOf(call())).toMatch(/^ValidationException.*not in the partition aws-cn/)
+  await close()
+})
