@@ -2,6 +2,7 @@
 // belong to the server, so these rules say which accounts' subscribers may use them.
 import { parseArn } from '../aws/arn.js'
 import { globOf } from '../support/glob.js'
+import { isRuleArn } from './forwarding.js'
 import { targetTypeOf, type TargetCapabilities } from './target-types.js'
 
 /** The caller and the target, which together decide the route. */
@@ -9,6 +10,10 @@ export interface RouteKey {
   readonly subscriberArn: string
   readonly targetArn: string
 }
+
+/** Returns whether these are an archive's own rule and that archive. PutTargets lets no other rule name one. */
+export const isArchiveFeed = ({ subscriberArn, targetArn }: RouteKey): boolean =>
+  targetArn.includes(':archive/') && isRuleArn(subscriberArn) && targetTypeOf(targetArn) === 'archive'
 
 /** A function is given the whole invocation, and a URL one HTTP request. */
 export type RouteKind = 'function' | 'url'
@@ -54,7 +59,7 @@ export const routeFor = <Route>(
 ): Route | undefined => {
   const { account, resource } = parseArn(targetArn)
   // No route takes an archive's events, or they would be lost to it.
-  if (targetTypeOf(targetArn) === 'archive') return undefined
+  if (isArchiveFeed({ subscriberArn, targetArn })) return undefined
   if (!isTrusted && account !== parseArn(subscriberArn).account) return undefined
   const builtIn = isOwnClassicBus ? 'event-bus/' : BUILT_IN_TARGET.exec(resource)?.[0]
   const required = [builtIn ?? '', isTrusted ? '' : `:${account}:`]

@@ -1,5 +1,6 @@
 import { isIP } from 'node:net'
 import { validateAddress, validateProtocol } from '../../../domain/targets/http/address-guard.js'
+import { isArchiveFeed } from '../../../domain/targets/routes.js'
 import { capabilitiesOf } from '../../../domain/targets/target-types.js'
 import type { DeliverySettings } from '../../../projections/queries/context/query.js'
 import type { Context } from '../../runtime/context.js'
@@ -22,7 +23,7 @@ export const deliverySettingsOf = (context: Context, services: ServiceTargets): 
   routeKindOf: (routeKey) => services.routeKindOf(routeKey),
   whyUnreachable(routeKey, endpoint) {
     const { type } = capabilitiesOf(routeKey.targetArn)
-    const isInLedger = type === 'custom-bus' || type === 'archive' || services.isForwardedToClassicBus(routeKey)
+    const isInLedger = type === 'custom-bus' || isArchiveFeed(routeKey) || services.isForwardedToClassicBus(routeKey)
     if (isInLedger || services.isRouted(routeKey)) return undefined
     if (type !== 'api-destination') return services.whyUnreachable(routeKey)?.message
     const destination = context.projections.apiDestinations.byArn(routeKey.targetArn)
