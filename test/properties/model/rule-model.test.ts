@@ -79,9 +79,11 @@ const compare = async (steps, reached) => {
   }
 }
 
-/** Brings out what is still waiting, under a rule that has lost its targets and after an outage. */
+/** Brings out what is still waiting, after an outage, for a target that is gone. */
 const ENDING = [
-  { type: 'remove-targets', rule: 'a', ids: ['x'] },
+  { type: 'answer', status: 503 },
+  { type: 'publish', details: [{ kind: 'a', note: 'last' }] },
+  { type: 'remove-targets', rule: 'a', ids: [...'xyzuvw'] },
   { type: 'restart', downMs: 3 * 3_600_000 },
   { type: 'wait', spanMs: 1_800_000 },
 ]
