@@ -1,3 +1,4 @@
+import { DEFAULT_REGION } from '../../../domain/aws/arn.js'
 import { createMemoryStore } from '../../storage/event-store/memory-store.js'
 import type { Ports } from '../../server/ports.js'
 import type { Runtime } from '../../server/runtime.js'
@@ -10,13 +11,18 @@ import { Process } from '../fakes/process.js'
 import { createSeededRandom } from '../fakes/seeded-random.js'
 import { createServiceFaults } from '../fakes/service-faults.js'
 import type { VirtualClock } from '../fakes/virtual-clock.js'
+import { Names } from './names.js'
 import { Scripts } from './scripts.js'
 import { MemorySources } from '../fakes/test-sources.js'
 
 /** Runs a server on fake ports. The ports outlast each of the server's processes, so it can be restarted. */
 export class Harness {
   readonly logged: LogLine[] = []
-  readonly serviceFaults = createServiceFaults((name) => this.runtime.operations.includes(name))
+  readonly serviceFaults = createServiceFaults(
+    (name) => this.runtime.operations.includes(name),
+    (name) => this.names.arn(name, 'subscriber'),
+  )
+  readonly names: Names
   readonly scripts: Scripts
   readonly targets: CapturedTargets
   readonly sources: MemorySources
@@ -32,6 +38,11 @@ export class Harness {
     public settings: Settings,
     given: Partial<Ports> = {},
   ) {
+    const home = {
+      account: settings.accessKeys?.[0]?.account ?? settings.account,
+      region: settings.resources?.region ?? DEFAULT_REGION,
+    }
+    this.names = new Names(() => this.runtime.context.projections, home)
     this.scripts = new Scripts(clock, (error) => this.#failures.push(error))
     this.targets = new CapturedTargets(clock, this.scripts)
     this.sources = new MemorySources(clock, createSeededRandom(seed, 'sources'), () => this.ports.ledger.lastPosition())

@@ -1,7 +1,6 @@
 // Lets a test name a resource as its template does, and put a function in the place of a Lambda target.
 import { parseArn, stableArn } from '../../../domain/aws/arn.js'
 import type { Projections } from '../../../projections/projections.js'
-import { didYouMean } from '../../../projections/queries/context/resolve-name.js'
 import type { Answer } from '../fakes/answers.js'
 
 /** The members of Lambda's context that the test bus can fill in. */
@@ -23,11 +22,7 @@ export const arnsOf = ({ declarations, directory, subscriptions }: Projections, 
     throw new TypeError(`Several stacks have the logical id ${logicalId}. Give ${choices.join(', or ')}.`)
   const inUse = [...subscriptions.all().map(({ targetArn }) => targetArn), ...directory.all().map(({ arn }) => arn)]
   const arns = declarations.arnsOf(logicalId).map((arn) => inUse.findLast((each) => stableArn(each) === arn) ?? arn)
-  if (arns.length > 0) return arns.sort((a, b) => a.length - b.length)
-  const known = declarations.stacks().flatMap(({ logicalIds }) => logicalIds.map(([id]) => id))
-  throw new TypeError(
-    `No template has an EventBridge resource, or a target of one, with the logical id ${logicalId}.${didYouMean(logicalId, known)}`,
-  )
+  return arns.sort((a, b) => a.length - b.length)
 }
 
 const TIMEOUT_MS = 900_000
@@ -48,13 +43,12 @@ const answerOf =
 
 /** Scripts each function with its handler. */
 export const scriptFunctions = (
-  projections: Projections,
+  arnOf: (name: string) => string,
   functions: Readonly<Record<string, LambdaHandler>>,
   script: (address: string, answer: Answer) => void,
 ): void => {
   for (const [name, handler] of Object.entries(functions)) {
-    const [arn = ''] = name.startsWith('arn:') ? [name] : arnsOf(projections, name)
-    if (parseArn(arn).service !== 'lambda')
+    if (parseArn(arnOf(name)).service !== 'lambda')
       throw new TypeError(`functions.${name} is not a Lambda function. For any other target, use bus.script.`)
     script(name, answerOf(handler))
   }

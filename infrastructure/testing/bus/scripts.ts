@@ -1,5 +1,14 @@
 import { clearTimeout, setTimeout } from 'node:timers'
-import { checked, type Answer, type FixedAnswer, type TargetRequest } from '../fakes/answers.js'
+import {
+  answerOfHandled,
+  checked,
+  isResponse,
+  replyOfResponse,
+  type Answer,
+  type FixedAnswer,
+  type Handled,
+  type TargetRequest,
+} from '../fakes/answers.js'
 import type { VirtualClock } from '../fakes/virtual-clock.js'
 
 const EVERY_TARGET = '*'
@@ -18,46 +27,48 @@ const withTimeout = <A>(work: Promise<A>): Promise<A> =>
 /** The answers that targets have yet to give. `fail` is told what a test's function threw. */
 export class Scripts {
   readonly #byAddress = new Map<string, { readonly answers: readonly Answer[]; used: number }>()
+  /** The addresses that nothing had when they were scripted, and that no request has had since. */
+  readonly doubtful = new Set<string>()
 
   constructor(
     private readonly clock: VirtualClock,
     private readonly fail: (error: unknown) => void,
   ) {}
 
-  set(address: string, answers: readonly Answer[]): void {
-    if (address !== EVERY_TARGET && !/^(arn:|https?:\/\/)/.test(address))
-      throw new TypeError(
-        `Script the ARN of a target or a subscriber, a logical id, a URL or '*', which ${address} is not.`,
-      )
+  /** `isInUse` says whether anything could yet send a request to the address. */
+  set(address: string, answers: readonly Answer[], isInUse = true): void {
     if (answers.length === 0) throw new TypeError('A script needs at least one answer.')
     for (const answer of answers) if (typeof answer !== 'function') checked(answer)
-    this.#byAddress.set(address.startsWith('http') ? withoutQuery(address) : address, { answers, used: 0 })
+    if (!isInUse && !this.#byAddress.has(address)) this.doubtful.add(address)
+    if (isInUse) this.doubtful.delete(address)
+    this.#byAddress.set(address, { answers, used: 0 })
   }
 
   /** Returns the next answer of the most specific script that covers the request. A script's last answer repeats. */
   answer(request: TargetRequest): FixedAnswer | undefined | Promise<FixedAnswer | undefined> {
-    const { subscriberArn, targetArn, url, isDeadLetter } = request
+    const { subscriberArn, targetId, targetArn, url, isDeadLetter } = request
     // An outage of a subscriber's target should not also take away the queue that hears of it.
     const isDelivery = targetArn !== '' && !isDeadLetter
-    const script =
-      (isDelivery ? this.#byAddress.get(subscriberArn) : undefined) ??
-      this.#byAddress.get(targetArn) ??
-      this.#byAddress.get(url.split('?', 1)[0] ?? url) ??
-      (isDelivery ? this.#byAddress.get(EVERY_TARGET) : undefined)
+    const own = [targetArn, url.split('?', 1)[0] ?? url]
+    const addresses = isDelivery ? [addressOfTarget(subscriberArn, targetId), subscriberArn, ...own, EVERY_TARGET] : own
+    for (const address of addresses) this.doubtful.delete(address)
+    const script = addresses.map((address) => this.#byAddress.get(address)).find(Boolean)
     const answer = script?.answers[Math.min(script.used++, script.answers.length - 1)]
     if (typeof answer !== 'function') return answer
     try {
       const given = answer(request)
-      return isPromise(given) ? this.#later(given) : checkedIfAny(given)
+      return isPromise(given) || isResponse(given) ? this.#later(Promise.resolve(given)) : answerOfHandled(given)
     } catch (error) {
       return this.#failed(error)
     }
   }
 
   /** A timer holds the answer back, so that answers arrive in the order of their requests and not as they finish. */
-  #later(given: Promise<FixedAnswer | void>): Promise<FixedAnswer | undefined> {
-    const answer = withTimeout(given)
-      .then(checkedIfAny)
+  #later(given: Promise<Handled>): Promise<FixedAnswer | undefined> {
+    const answer = withTimeout(
+      given.then(async (handled) => (isResponse(handled) ? replyOfResponse(handled) : handled)),
+    )
+      .then(answerOfHandled)
       .catch((error: unknown) => this.#failed(error))
     void this.clock.stillDuring(answer)
     return new Promise((resolve) => this.clock.at(this.clock.nowMs(), () => resolve(answer)))
@@ -69,13 +80,14 @@ export class Scripts {
   }
 }
 
-const withoutQuery = (address: string): string => {
+/** The address of one of a rule's targets. No ARN has a space. */
+export const addressOfTarget = (ruleArn: string, targetId = ''): string => `${ruleArn} ${targetId}`
+
+export const withoutQuery = (address: string): string => {
   const { origin, pathname } = new URL(address)
   return origin + pathname
 }
 
-const checkedIfAny = (given: FixedAnswer | void) => (given === undefined ? undefined : checked(given))
-
 /** Avoids `instanceof`, because some test runners have their own `Promise`. */
-const isPromise = (value: unknown): value is Promise<FixedAnswer | void> =>
+const isPromise = (value: unknown): value is Promise<Handled> =>
   typeof (value as { then?: unknown } | undefined)?.then === 'function'

@@ -1,11 +1,11 @@
 import { DEFAULT_REGION } from '../../../domain/aws/arn.js'
 import { readTime } from '../../../domain/support/iso-time.js'
-import { isLogicalId } from '../../../domain/targets/routes.js'
 import { createAuthenticator } from '../../api/access/authentication.js'
 import { exchange } from '../../api/aws/exchange.js'
 import type { Service } from '../../api/service.js'
 import { collect, inspectorOver, rowsFrom, type Inspector } from '../../queries/inspector.js'
 import type { LawName } from '../../../projections/laws/laws.js'
+import type { ResourceKind } from '../../../projections/resources/kinds.js'
 import { checkLaws, type LawCheckResult } from '../../queries/laws.js'
 import type { QueryPorts } from '../../queries/sources.js'
 import type { StoredRecord } from '../../storage/event-store/event-store.js'
@@ -23,7 +23,8 @@ import { START_MS } from '../time.js'
 import { createClientConfig, withSeededTokens, type ClientConfig } from './client-config.js'
 import { createExternalInputs, type ExternalInputs } from './external-inputs.js'
 import { Harness } from './harness.js'
-import { arnsOf, scriptFunctions, type LambdaHandler } from './logical-ids.js'
+import { scriptFunctions, type LambdaHandler } from './logical-ids.js'
+import { createShortcuts, type Shortcuts } from './shortcuts.js'
 import type { TestSources } from '../fakes/test-sources.js'
 
 export interface TestBusOptions extends Partial<Omit<Settings, 'quotas'>> {
@@ -40,7 +41,7 @@ export interface Downtime {
   readonly downMs?: number
 }
 
-export interface TestBus extends Inspector, ExternalInputs, TestSources {
+export interface TestBus extends Inspector, ExternalInputs, Shortcuts, TestSources {
   /** For the constructor of either EventBridge client, or the Pipes client. It stays good across restarts. */
   readonly clientConfig: ClientConfig
   readonly clock: {
@@ -57,12 +58,13 @@ export interface TestBus extends Inspector, ExternalInputs, TestSources {
   /** Every request that an OAuth endpoint got. */
   readonly tokenRequests: readonly Attempt[]
   /**
-   * Sets the answers of a target, one for each request, and the last from then on. The address is the ARN or
-   * logical id of a subscriber or a target, a URL, or `*` for every target. With no script, the answer is 200.
+   * Sets the answers of a target, one for each request, and the last from then on. The address is the name or
+   * ARN of a subscriber, a rule, a pipe or a target, `BUS/RULE/TARGET-ID`, a URL, or `*` for every target.
+   * With no script, the answer is 200.
    */
   script(address: string, ...answers: readonly (Answer | readonly Answer[])[]): void
-  /** The ARN of what a template calls `logicalId`, or `STACK:logicalId`. */
-  arnOf(logicalId: string): string
+  /** The ARN of the resource or target with that name or logical id. `kind` chooses among several that have it. */
+  arn(name: string, kind?: ResourceKind): string
   readonly faults: ServiceFaults
   /** The server's own log. */
   readonly logged: readonly LogLine[]
@@ -79,6 +81,7 @@ export interface TestBus extends Inspector, ExternalInputs, TestSources {
   restart(downtime?: Downtime): Promise<void>
   /** Kills the server, so that work in flight goes unrecorded, and starts again from the ledger. */
   crash(downtime?: Downtime): Promise<void>
+  /** Rejects if a script was never used and its address is nothing that the bus calls, which is how a typo shows. */
   close(): Promise<void>
 }
 
@@ -106,13 +109,13 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
   const harness = new Harness(clock, seed, settings)
   harness.settings = harness.targets.capturing(settings)
   await harness.sources.makingMissing(() => harness.start())
+  const { names } = harness
   const projections = () => harness.runtime.context.projections
   const script: TestBus['script'] = (address, ...answers) => {
-    for (const each of isLogicalId(address) ? arnsOf(projections(), address) : [address])
-      harness.scripts.set(each, answers.flat())
+    for (const each of names.addresses(address)) harness.scripts.set(each, answers.flat(), names.isInUse(each))
   }
   try {
-    scriptFunctions(projections(), functions, script)
+    scriptFunctions((name) => names.arn(name), functions, script)
   } catch (error) {
     await harness.stop()
     throw error
@@ -157,33 +160,42 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
     await withLock('process', () => end().then(() => harness.startAgain(downMs)))
   }
 
+  const checkScriptsWereUsed = (): void => {
+    const unused = [...harness.scripts.doubtful].filter((address) => !names.isInUse(address))
+    if (unused.length === 0) return
+    const called = new Set(harness.targets.attempts.map(({ url, targetArn }) => url.split('?', 1)[0] || targetArn))
+    const hint = called.size > 0 ? ` It called ${[...called].slice(0, 10).join(', ')}.` : ''
+    throw new Error(
+      `A script was never used, and nothing that the bus calls has its address: ${unused.join(', ')}.${hint}`,
+    )
+  }
+
+  const inputs = createExternalInputs(harness, service, () => ({
+    ...caller,
+    ...names.home,
+    requestId: requestIds.uuid(),
+  }))
+  const call = <Answer>(operation: string, request: object) => inputs.call(operation, request) as Promise<Answer>
+
   return {
     ...inspector,
-    ...createExternalInputs(harness, service, () => ({
-      ...caller,
-      account: settings.accessKeys?.[0]?.account ?? settings.account,
-      region: clientConfig.region,
-      requestId: requestIds.uuid(),
-    })),
-    ...harness.sources.in(
-      {
-        account: settings.accessKeys?.[0]?.account ?? settings.account,
-        region: clientConfig.region,
-      },
-      (logicalId) => projections().declarations.arnsOf(logicalId),
-    ),
+    ...inputs,
+    ...createShortcuts(call, names, script),
+    ...harness.sources.in(names.home, (logicalId) => projections().declarations.arnsOf(logicalId)),
     clientConfig,
     clock: { nowMs: () => clock.nowMs(), advance, leap: (spanMs) => withLock('clock', () => clock.leap(spanMs)) },
     settle: () => advance(0),
     attempts: harness.targets.attempts,
     tokenRequests: harness.targets.tokenRequests,
     script,
-    arnOf: (logicalId) => arnsOf(projections(), logicalId)[0]!,
+    arn: (name, kind) => names.arn(name, kind),
     faults: harness.serviceFaults.faults,
     logged: harness.logged,
     async why(eventId) {
       const { summary, subscribers } = await inspector.explain({ event: eventId })
-      return [summary, ...subscribers.map(({ name, verdict, reason }) => `${name}: ${verdict}. ${reason}`)].join('\n')
+      const lineOf = ({ name, targetId, verdict, reason }: (typeof subscribers)[number]) =>
+        `${name}${targetId === undefined ? '' : `/${targetId}`}: ${verdict}. ${reason}`
+      return [summary, ...subscribers.map(lineOf)].join('\n')
     },
     async checkLaws(options) {
       const { drained, laws } = optionsOf(options, ['drained', 'laws'])
@@ -197,6 +209,6 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
     records: async () => (await clock.quiet().then(() => collect(pagesAfter(harness.ports.ledger, 0n)))).flat(),
     restart: (downtime) => startAgain(() => harness.stop(), downtime),
     crash: (downtime) => startAgain(() => clock.quiet().then(() => harness.process.kill()), downtime),
-    close: () => (closing ??= withLock('process', () => harness.stop())),
+    close: () => (closing ??= withLock('process', () => harness.stop()).then(checkScriptsWereUsed)),
   }
 }

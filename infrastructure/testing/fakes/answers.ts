@@ -62,8 +62,27 @@ export interface Reply {
 /** A number is a status. `hang` never answers, and `unreachable` refuses the connection. */
 export type FixedAnswer = number | 'hang' | 'unreachable' | Reply
 
-/** A function takes none of the bus's time, however long it runs. Returning nothing is a 200. */
-export type Answer = FixedAnswer | ((request: TargetRequest) => FixedAnswer | void | Promise<FixedAnswer | void>)
+/** What a Lambda function behind a URL or API Gateway returns. Its other members are ignored. */
+export interface ProxyResult {
+  readonly statusCode: number
+  readonly headers?: Readonly<Record<string, string | number | boolean>>
+  readonly body?: string
+  readonly isBase64Encoded?: boolean
+}
+
+/** The part of `fetch`'s `Response` that is read. */
+export interface FetchResponse {
+  readonly status: number
+  readonly headers: { forEach(visit: (value: string, name: string) => void): void }
+  arrayBuffer(): Promise<ArrayBuffer>
+}
+
+export type Handled = FixedAnswer | ProxyResult | FetchResponse | void
+
+/** A handler takes none of the bus's time, however long it runs. Returning nothing is a 200. */
+export type Handler = (request: TargetRequest) => Handled | Promise<Handled>
+
+export type Answer = FixedAnswer | Handler
 
 /** `times(2, 503), 200` is "503 twice, then 200". */
 export const times = (count: number, answer: Answer): Answer[] =>
@@ -92,4 +111,27 @@ export const checked = (answer: FixedAnswer): FixedAnswer => {
   const problem = problemOf(answer)
   if (problem) throw new TypeError(`A target cannot answer ${shown(answer)}: ${problem}.`)
   return answer
+}
+
+const hasMember = (value: unknown, member: string): boolean => typeof value === 'object' && !!value && member in value
+
+/** Avoids `instanceof`, because some test runners and frameworks have their own `Response`. */
+export const isResponse = (handled: Handled): handled is FetchResponse => hasMember(handled, 'arrayBuffer')
+
+export const replyOfResponse = async (response: FetchResponse): Promise<Reply> => {
+  const headers: Record<string, string> = {}
+  response.headers.forEach((value, name) => (headers[name] = value))
+  return { status: response.status, headers, body: new Uint8Array(await response.arrayBuffer()) }
+}
+
+/** Validates what a handler returned, and converts a Lambda function's result. */
+export const answerOfHandled = (handled: Exclude<Handled, FetchResponse>): FixedAnswer | undefined => {
+  if (handled === undefined) return undefined
+  if (!hasMember(handled, 'statusCode')) return checked(handled as FixedAnswer)
+  const { statusCode: status = NaN, headers, body, isBase64Encoded } = handled as ProxyResult
+  return checked({
+    status,
+    headers: Object.fromEntries(Object.entries(headers ?? {}).map(([name, value]) => [name, String(value)])),
+    body: isBase64Encoded ? Buffer.from(body ?? '', 'base64') : (body ?? undefined),
+  })
 }

@@ -25,28 +25,29 @@ const RESUME_FAILED: Result<never> = E.left({
  */
 export interface ServiceFaults {
   /** The next resumes of the subscriber fail at the step that makes it reachable again, so it stays stopped. */
-  failResume(subscriberArn: string, options?: { readonly times?: number }): void
-  /** The next calls of an operation, such as `UpdateSubscriber`, are refused. */
+  failResume(subscriber: string, options?: { readonly times?: number }): void
+  /** The next calls of an operation, such as `UpdateSubscriber`, are refused. `classic:PutEvents` is one API's. */
   refuse(operation: string, code: keyof typeof MESSAGES, options?: { readonly times?: number }): void
 }
 
 const timesIn = (options: { readonly times?: number } | undefined): number =>
   wholeNumber('times', optionsOf(options, ['times']).times ?? 1)
 
-export const createServiceFaults = (isOperation: (name: string) => boolean) => {
+export const createServiceFaults = (isOperation: (name: string) => boolean, arnOf = (name: string) => name) => {
   const resumes = new Map<string, { left: number }>()
   const refusals = new Map<string, { left: number; readonly code: keyof typeof MESSAGES }>()
   const take = <Fault extends { left: number }>(fault: Fault | undefined) =>
     fault && fault.left-- > 0 ? fault : undefined
 
   const faults: ServiceFaults = {
-    failResume(subscriberArn, options) {
+    failResume(subscriber, options) {
+      const subscriberArn = arnOf(subscriber)
       if (!/^arn:.*:subscriber\//.test(subscriberArn))
-        throw new TypeError(`failResume takes a subscriber's ARN, which ${shown(subscriberArn)} is not.`)
+        throw new TypeError(`failResume takes a subscriber's name or ARN, which ${shown(subscriberArn)} is not.`)
       resumes.set(streams.subscriber(parseResourceArn(subscriberArn).id), { left: timesIn(options) })
     },
     refuse(operation, code, options) {
-      if (!isOperation(operation))
+      if (!isOperation(operation.replace(/^(v2|classic|pipes):/, '')))
         throw new TypeError(`Name the operation as the API does, such as UpdateSubscriber, and not ${operation}.`)
       if (!Object.hasOwn(MESSAGES, code))
         throw new TypeError(`A call can be refused with ${Object.keys(MESSAGES).join(', ')}, and not ${code}.`)
@@ -63,7 +64,7 @@ export const createServiceFaults = (isOperation: (name: string) => boolean) => {
     injectFaults:
       (service: Service): Service =>
       (api, operation, ...rest) => {
-        const fault = take(refusals.get(operation))
+        const fault = take(refusals.get(`${api}:${operation}`)) ?? take(refusals.get(operation))
         return fault ? Promise.resolve(refuse(fault.code, MESSAGES[fault.code])) : service(api, operation, ...rest)
       },
   }

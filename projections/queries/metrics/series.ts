@@ -45,7 +45,7 @@ export interface Series {
 
 const NOT_BEGUN = { open: 0, failedAttempts: 0, redriven: 0, ends: {} }
 
-const readingOf = (scrape: Scrape, busId: string, id: string): SubscriberReading => {
+export const readingOf = (scrape: Scrape, busId: string, id: string): SubscriberReading => {
   const { deliveries, deliveryCounts, directory } = scrape.projections
   const progress = deliveries.progressIfAny(id) ?? NOT_BEGUN
   const oldest = progress.open > 0 ? deliveries.backlogOf(id).oldest(1)[0] : undefined

@@ -11,7 +11,7 @@ const open = async (options) => {
   const bus = await createTestBus(options)
   onTestFinished(() => bus.close())
   const classic = new EventBridge(bus.clientConfig)
-  const publish = (status) => classic.putEvents(order(status, bus.arnOf('Orders'))).then(() => bus.settle())
+  const publish = (status) => classic.putEvents(order(status, bus.arn('Orders'))).then(() => bus.settle())
   return { ...bus, classic, publish }
 }
 
@@ -21,7 +21,7 @@ test('a function stands in for a Lambda target, and is given what Lambda would g
   await bus.publish('paid')
   await bus.publish('lost')
   expect(Ship.mock.calls).toEqual([[{ status: 'paid' }, expect.objectContaining({ functionName: 'shop-Ship' })]])
-  expect(bus.attempts).toMatchObject([{ targetArn: bus.arnOf('Ship'), outcome: 'succeeded' }])
+  expect(bus.attempts).toMatchObject([{ targetArn: bus.arn('Ship'), outcome: 'succeeded' }])
   expect((await bus.checkLaws({ drained: true })).firstBad).toBeUndefined()
 })
 

@@ -22,6 +22,6 @@ describe.skipIf(samples.length === 0)("AWS's sample templates", () => {
     const bus = await createTestBus({ templates: [join(folder, name)], parameters })
     onTestFinished(() => bus.close())
     for (const each of resources.filter(({ isImplied }) => !isImplied))
-      expect(bus.arnOf(each.origin.logicalId)).toContain(each.name)
+      expect(bus.arn(each.origin.logicalId)).toContain(each.name)
   })
 })

@@ -24,7 +24,7 @@ test('a webhook and a service feed a test bus, whose logs and metrics need no po
   expect(await bus.metrics(SubscriberArn)).toMatchObject({ EventsDelivered: 2, RetryInvocationAttempts_count: 0 })
   expect(await bus.metrics(EventBusArn)).toMatchObject({ PublishEventsEntryCount: 2 })
   expect(await bus.metrics(hook.EventSourceArn)).toMatchObject({ PublishEventsEntryCount: 1 })
-  await expect(bus.metrics('orders')).rejects.toThrow('has the ARN orders')
+  await expect(bus.metrics('refunds')).rejects.toThrow('has the name or ARN refunds')
   await expect(bus.call('FeedEventSources', {})).rejects.toMatchObject({ code: 'InvalidInput' })
   expect(await bus.checkLaws({ drained: true })).toMatchObject({ ok: true })
 })

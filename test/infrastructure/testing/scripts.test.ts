@@ -80,7 +80,7 @@ test('settle waits for a function that does real work or calls the bus', async (
 test.each([
   [() => expect(1).toBe(2), 'expected 1 to be 2'],
   [() => Promise.reject(new Error('later')), 'later'],
-  [() => ({ statusCode: 500 }), 'a reply has only status'],
+  [() => ({ code: 500 }), 'a reply has only status'],
 ])('what goes wrong in a function fails the test', async (answer, message) => {
   const { bus, hook, subscribe, publish } = await openShop()
   await subscribe()
@@ -90,7 +90,7 @@ test.each([
 
 test('a script that could only mislead is refused', async () => {
   const { bus, hook } = await openShop()
-  expect(() => bus.script('hook', 200)).toThrow('which hook is not')
+  expect(() => bus.script('hooks', 200)).toThrow('has the name or logical id hooks. Did you mean hook')
   expect(() => bus.script(hook)).toThrow('at least one answer')
   expect(() => bus.script(hook, 'hung')).toThrow("give a status, 'hang'")
   expect(() => bus.script(hook, 42)).toThrow('from 200 to 599')

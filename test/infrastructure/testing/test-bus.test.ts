@@ -136,7 +136,7 @@ test('a mistake that would make a test prove nothing is refused', async () => {
   await expect(bus.checkLaws({ drain: true })).rejects.toThrow('such as { drained, laws }')
   await expect(bus.checkLaws({ laws: 'fifo-order-holds' })).rejects.toThrow('in a list')
   expect(() => times('2', 503)).toThrow('must be a whole number')
-  expect(() => bus.faults.failResume('ship')).toThrow("a subscriber's ARN")
+  expect(() => bus.faults.failResume('ship')).toThrow('Nothing has the name')
   expect(() => bus.faults.refuse('ListEventBuses', 'Throttling', 3)).toThrow('such as { times }')
   const answers = [new Error('down'), new Response(), { headers: new Headers() }, { headers: null }, { retryAfter: {} }]
   for (const answer of answers) expect(() => bus.script('*', answer)).toThrow('A target cannot answer')
