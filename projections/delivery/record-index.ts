@@ -146,7 +146,7 @@ export const createRecordIndex = (tables: Tables, streams: StreamHeads, director
         if (event.resource === undefined) return
         // A classic call is recorded with its ARN, but is looked for by name, since nothing may ever have had that ARN.
         const { service, id, name } = parseResourceArn(event.resource)
-        const key = `${textKey(service === 'events' && name && !id ? name : event.resource)}/${digits(revision)}`
+        const key = `${textKey(['events', 'pipes'].includes(service) && name && !id ? name : event.resource)}/${digits(revision)}`
         refusals.set(revision, key)
         refusalsByResource.set(key, revision)
       },

@@ -1,7 +1,7 @@
 import { parseArn, parseResourceArn } from '../../../domain/aws/arn.js'
 import { fullNameOf } from '../../../projections/queries/context/resolve-name.js'
 import type { Resource } from '../../../projections/queries/overview/resources.js'
-import { plural } from '../../../projections/queries/context/wording.js'
+import { plural, sentences } from '../../../projections/queries/context/wording.js'
 import { collect } from '../../queries/inspector.js'
 import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion } from '../suggestion.js'
@@ -41,8 +41,13 @@ const detailsOf = (resource: Resource): string => {
     case 'rule-target':
     case 'pipe': {
       const { targetArn, health, waiting, retrying, undelivered, ends } = resource
+      const { sourceArn, enrichmentArn } = resource.kind === 'pipe' ? resource : {}
       return [
-        `${'sourceArn' in resource ? `from ${resource.sourceArn} ` : ''}to ${targetNameOf(targetArn)}`,
+        sentences(
+          sourceArn && `from ${sourceArn}`,
+          enrichmentArn && `through ${targetNameOf(enrichmentArn)}`,
+          `to ${targetNameOf(targetArn)}`,
+        ),
         'filterVersion' in resource && `filter version ${resource.filterVersion}`,
         health,
         [`${waiting} waiting`, ...countsInWords({ retrying, undelivered })].join(', '),

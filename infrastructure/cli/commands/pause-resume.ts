@@ -12,7 +12,7 @@ export interface ResumeOptions extends ClientOptions, OutputOptions {
 
 /** Disabling a rule is not a pause, and doing it in place of one would lose events. */
 const findSubscriber = async (given: string, options: ClientOptions) => {
-  const subscriber = await lookUp('subscriber', given, options)
+  const subscriber = await lookUp(['subscriber', 'pipe'], given, options)
   if (subscriber) return subscriber
   if (!(await lookUp(['rule', 'rule-target'], given, options))) throw noSuch('subscriber', given, options)
   throw new OperatorError(
@@ -21,23 +21,29 @@ const findSubscriber = async (given: string, options: ClientOptions) => {
 }
 
 const setState = async (given: string, State: 'RUNNING' | 'STOPPED', options: ResumeOptions) => {
-  const { arn, region, state } = await findSubscriber(given, options)
+  const { kind, name, arn, region, state } = await findSubscriber(given, options)
+  if (kind === 'pipe' && options.latest)
+    throw new OperatorError(
+      'A pipe cannot skip what waits in its source. Purge the queue, or create the pipe again at LATEST.',
+    )
   // The API refuses a position for a subscriber that is running, and the command must be safe to repeat.
   const ResumePosition = options.latest && state !== State ? 'LATEST' : undefined
   const call = createCaller(options.endpoint, region)
-  const { requestId } = await call('UpdateSubscriber', { SubscriberArn: arn, State, ResumePosition })
+  const { requestId } = await (kind === 'pipe'
+    ? call(State === 'RUNNING' ? 'StartPipe' : 'StopPipe', { Name: name })
+    : call('UpdateSubscriber', { SubscriberArn: arn, State, ResumePosition }))
   const inspector = inspectServer(options.endpoint)
   const { summary, ...result } = await inspector.outcome({ subscriber: arn, requestId }).catch((cause: Error) => {
     throw new OperatorError(`The request was accepted, but what it did could not be read. ${cause.message}`, { cause })
   })
-  return { summary, result, forecast: await forecastOf(inspector, { subscriber: arn }) }
+  return { kind, summary, result, forecast: await forecastOf(inspector, { subscriber: arn }) }
 }
 
 export const pause = async (given: string, options: ClientOptions & OutputOptions): Promise<void> => {
-  const { summary, result, forecast } = await setState(given, 'STOPPED', options)
+  const { kind, summary, result, forecast } = await setState(given, 'STOPPED', options)
   const { waiting } = forecast
   // Warnings about delivery do not matter to somebody who has just stopped it.
-  const shownWarnings = waiting ? NO_WARNINGS : forecast
+  const shownWarnings = waiting || kind === 'pipe' ? NO_WARNINGS : forecast
   reportWithWarnings(
     options,
     { ...result, waiting },

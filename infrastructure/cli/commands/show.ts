@@ -75,6 +75,11 @@ const keptInWords = ({ keptUndelivered: kept }: Shown): string[] => {
   return [`They go when the retention period ends.${kept.bytes > 0 ? ` ${room}` : ''}`]
 }
 
+const checkpointsInWords = ({ checkpoints = [] }: Shown): string[] =>
+  checkpoints.map(({ shardId, sequenceNumber = 'its start', isFinished }) =>
+    isFinished ? `${shardId} is closed and finished` : `${shardId} is at ${sequenceNumber}`,
+  )
+
 const versionInWords = ({ version, since, by, filters }: FilterVersion): string[] => [
   `Version ${version}, from ${since}, by ${by}`,
   ...(filters.length === 0 ? ['  every event'] : filters.map(({ Scope, Pattern }) => `  ${Scope} ${Pattern}`)),
@@ -101,6 +106,7 @@ export const showInWords = (shown: Shown, source: Source = {}): Line[] => {
     ...notes.map((note) => ['  ', styled('yellow', note)]),
     ...section('Deliveries', deliveriesInWords(shown)),
     ...(shown.targets ?? []).flatMap((target) => targetInWords(shown, target)),
+    ...section('Checkpoints', checkpointsInWords(shown)),
     ...section('Undelivered events', keptInWords(shown)),
     ...section('Filters', filtersInWords(shown)),
     ...section('Configuration', outlineOf(resource)),

@@ -97,11 +97,11 @@ export const addCalls = ({ writing }: CommandFactories): void => {
     })
     .action(lazily(async () => (await import('../commands/publish.js')).publish))
 
-  writing('pause', 'stop delivering to a subscriber, and keep its events waiting')
+  writing('pause', 'stop a subscriber or a pipe, and keep its events waiting')
     .argument('<subscriber>', RESOURCE)
     .action(lazily(async () => (await import('../commands/pause-resume.js')).pause))
 
-  writing('resume', 'deliver to a paused subscriber again')
+  writing('resume', 'start a paused subscriber or pipe again')
     .argument('<subscriber>', RESOURCE)
     .option('--latest', 'skip the events that are waiting')
     .action(lazily(async () => (await import('../commands/pause-resume.js')).resume))

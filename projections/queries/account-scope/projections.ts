@@ -134,6 +134,7 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
     pipes: only(unscoped.pipes, {
       byId: ofOwn(unscoped.pipes.byId, undefined),
       all: () => unscoped.pipes.all().filter(isOwn),
+      checkpointsOf: ofOwn(unscoped.pipes.checkpointsOf),
     }),
     archives: ownByArn(unscoped.archives),
     replays: ownByArn(unscoped.replays),

@@ -16,9 +16,12 @@ const CANDIDATES_MAX = 20
 export const BUSES: readonly ResourceKind[] = kindsWith('events').filter((kind) => kind !== 'archive')
 const SUBSCRIBERS = kindsWith('subscription', 'targets')
 
+/** A pipe subscribes to a log of its own, and so is on no bus. */
+const ON_BUS = SUBSCRIBERS.filter((kind) => !BUSES.includes(kind))
+
 /** A subscriber's or a rule's name is unique only on its bus, so in full it is `BUS/NAME`. */
 export const fullNameOf = ({ kind, name, busArn }: Partial<ResourceEntry> & { readonly name: string }): string =>
-  busArn === undefined || (kind && !SUBSCRIBERS.includes(kind)) ? name : `${parseResourceArn(busArn).name}/${name}`
+  busArn === undefined || (kind && !ON_BUS.includes(kind)) ? name : `${parseResourceArn(busArn).name}/${name}`
 
 export const busIdOf = ({ id, busId = id }: ResourceEntry): string => busId
 
@@ -129,7 +132,7 @@ const mostExact = (named: readonly ResourceEntry[], given: string): readonly Res
 const whatIs = (kinds: readonly ResourceKind[]): string => {
   if (kinds === KINDS) return 'resource'
   if (kinds === BUSES) return 'bus'
-  return kinds === SUBSCRIBERS ? 'subscriber or rule' : kinds.join(' or ')
+  return kinds === SUBSCRIBERS ? 'subscriber, rule or pipe' : kinds.join(' or ')
 }
 
 const NO_DEFAULT_BUS = 'The default bus has had no rule, event or change yet, so nothing is recorded of it.'

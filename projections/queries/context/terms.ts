@@ -1,9 +1,11 @@
-// Subscribers and rules have different words for the same things. An answer takes them from here.
+// Subscribers, rules and pipes have different words for the same things. An answer takes them from here.
 import type { Subscription } from '../../../domain/delivery/subscription.js'
 
 interface Terms {
   /** What one subscription is called. */
   readonly noun: string
+  /** What it calls a bus event. */
+  readonly item: 'event' | 'record'
   /** What has the filters. */
   readonly owner: string
   /** Whether its users know of filter versions and scopes. Otherwise it has just a pattern. */
@@ -21,6 +23,7 @@ interface Terms {
 
 const SUBSCRIBER: Terms = {
   noun: 'subscriber',
+  item: 'event',
   owner: 'subscriber',
   hasFilterVersions: true,
   retries: 'MaxRetryAttempts',
@@ -33,6 +36,7 @@ const SUBSCRIBER: Terms = {
 
 const RULE: Terms = {
   noun: 'target',
+  item: 'event',
   owner: 'rule',
   hasFilterVersions: false,
   retries: 'MaximumRetryAttempts',
@@ -43,10 +47,23 @@ const RULE: Terms = {
   canPause: false,
 }
 
+const PIPE: Terms = {
+  noun: 'pipe',
+  item: 'record',
+  owner: 'pipe',
+  hasFilterVersions: false,
+  retries: 'MaximumRetryAttempts',
+  age: 'MaximumRecordAgeInSeconds',
+  queue: 'DeadLetterConfig',
+  retarget: 'Give the pipe another with UpdatePipe.',
+  rematch: 'it would have to be put in the source again',
+  canPause: true,
+}
+
 const TERMS: Readonly<Record<Subscription['owner']['kind'], Terms>> = {
   subscriber: SUBSCRIBER,
   rule: RULE,
-  pipe: { ...RULE, noun: 'pipe', owner: 'pipe' },
+  pipe: PIPE,
 }
 
 export const termsOf = ({ owner }: Pick<Subscription, 'owner'>): Terms => TERMS[owner.kind]

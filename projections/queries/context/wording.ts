@@ -12,8 +12,8 @@ export const sentencesNotIn = (said: string, text: string): string[] =>
 
 export const sentences = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' ')
 
-export const eventsInWords = (count: number): string =>
-  `${count.toLocaleString('en-US')} event${count === 1 ? '' : 's'}`
+export const eventsInWords = (count: number, noun = 'event'): string =>
+  `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`
 
 /** Ends quoted text with a full stop, unless it has one. */
 export const withFullStop = (text: string): string => (text.endsWith('.') ? text : `${text}.`)

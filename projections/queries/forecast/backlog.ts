@@ -98,8 +98,8 @@ export const failureWarnings = (context: QueryContext, subscription: Subscriptio
   if (!retried?.retry || isBeingSkipped(context, subscription, retried)) return dropWarnings(context, subscription)
   const { MaxRetryAttempts, MaxEventAgeInSeconds } = settingsFor(context, subscription, retried).retryPolicy
   const cause = `Attempts are failing with ${retried.retry.lastCode}: ${withFullStop(retried.retry.lastMessage)}`
-  // An archive's deliveries are retried without limit.
-  if (subscription.feedsArchive) return [{ code: 'failing', message: cause }]
+  // An archive's deliveries are retried without limit, and by default so are a stream's.
+  if (subscription.feedsArchive || subscription.pipe) return [{ code: 'failing', message: cause }]
   const message =
     `${cause} ` +
     `Repair the target before an event's ${MaxRetryAttempts} retries or ${durationInWords(MaxEventAgeInSeconds * 1000)} run out${termsOf(subscription).canPause ? ', or pause the subscriber' : ''}.`
@@ -141,7 +141,8 @@ export const rateWarnings = (
   const { projections } = context
   const destination = projections.apiDestinations.byArn(subscription.targetArn)
   const waiting = waitingFor(context, subscription)
-  if (!destination || waiting === 0) return []
+  // A pipe reads no faster than it can send.
+  if (!destination || waiting === 0 || subscription.pipe) return []
   const { name, ratePerSecond } = destination
   const backlog = projections.deliveries.backlogOf(subscription.id)
   const [oldest] = backlog.oldest(1)

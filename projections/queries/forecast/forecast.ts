@@ -57,7 +57,7 @@ export interface Forecast {
   readonly moreWarnings: number
   /** How many of the subscribers can deliver nothing now. */
   readonly blocked: number
-  /** It is present if the request named one subscription. */
+  /** It is present if the request named one subscription. A pipe has none, since its records wait in its source. */
   readonly waiting?: Waiting
   /** It is present if the request proposed a retention. */
   readonly loss?: RetentionLoss
@@ -150,7 +150,7 @@ export const forecast: Query<ForecastRequest, Forecast> = {
       warnings: warnings.slice(0, WARNINGS_MAX),
       moreWarnings: Math.max(0, warnings.length - WARNINGS_MAX),
       blocked,
-      waiting: named && chosen.length === 1 ? await waitingOf(context, chosen[0]!) : undefined,
+      waiting: named && chosen.length === 1 && !chosen[0]!.pipe ? await waitingOf(context, chosen[0]!) : undefined,
       loss:
         retentionDays === undefined
           ? undefined

@@ -106,6 +106,25 @@ const takesEffectAtOf = (context: QueryContext, call: SubscriptionVersion): stri
   return dueMs > context.nowMs ? iso(dueMs) : undefined
 }
 
+/** A pipe records every start and stop, and then passes through STARTING or STOPPING, which may fail. */
+const pipeOutcomeOf = (
+  { name, arn }: ResourceEntry,
+  versions: readonly SubscriptionVersion[],
+  index: number,
+): Outcome => {
+  const state = versions[index]!.subscription.isPaused ? 'STOPPED' : 'RUNNING'
+  const changed = versions[index - 1]?.subscription.status !== state
+  const { status } = versions.at(-1)!.subscription
+  const summary = sentences(
+    changed
+      ? `Asked the pipe ${name} to ${state === 'STOPPED' ? 'stop' : 'start'}.`
+      : `The pipe ${name} was already ${state}.`,
+    changed && `It is now ${status}.`,
+    state === 'STOPPED' && 'Its records wait in its source, for as long as that keeps them.',
+  )
+  return { summary, subscriberArn: arn, state, changed }
+}
+
 export const outcome: Query<OutcomeRequest, Outcome> = {
   request: OutcomeRequest,
   async ask(context, { subscriber, requestId }) {
@@ -116,6 +135,7 @@ export const outcome: Query<OutcomeRequest, Outcome> = {
     const index = versions.findIndex(({ last }) => last.caller?.requestId === requestId)
     const call = versions[index]
     if (!call) return refuse('ResourceNotFound', `The request '${requestId}' recorded nothing for ${name}.`)
+    if (call.subscription.pipe) return E.right(pipeOutcomeOf(found.right, versions, index))
 
     const isRunning = !call.subscription.isPaused
     const cause = versions.slice(0, index + 1).findLast(stateChangeIn)

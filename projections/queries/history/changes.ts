@@ -48,10 +48,19 @@ const isResetOfTarget = (path: string, before: Fields, after: Fields): boolean =
   return !/^\w+Parameters\./.test(member) || sameJson(before.get(`${target}Arn`), after.get(`${target}Arn`))
 }
 
+/** UpdatePipe replaces each service's block that it is given. A part that it is given empty is removed on purpose. */
+const isResetOfPipe = (path: string, after: Fields, supplied: readonly string[]): boolean => {
+  const [part, block] = /^(\w+Parameters\.\w+Parameters)\.\w+/.exec(path) ?? []
+  if (part === undefined || block === undefined || after.has(path)) return false
+  const isEmptied = supplied.includes(part) && ![...after.keys()].some((other) => isWithin(other, part))
+  return !isEmptied && supplied.some((member) => member === block || isWithin(member, block))
+}
+
 const resets = (event: DomainEvent, path: string, before: Fields, after: Fields): boolean => {
   // PutRule replaces the rule whole, so whatever it changed and was not given is reset.
   if (event.type === 'RuleUpdateAccepted') return !event.supplied.includes(path)
   if (event.type === 'RuleTargetsPut') return isResetOfTarget(path, before, after)
+  if (event.type === 'PipeUpdated') return isResetOfPipe(path, after, event.supplied)
   return 'supplied' in event && isSilentReset(path, before, after, event.supplied)
 }
 

@@ -38,7 +38,6 @@ import {
   classicBusVersions,
   ruleVersions,
   archiveVersions,
-  pipeVersions,
   replayVersions,
 } from '../readers/versions.js'
 import {
@@ -50,6 +49,7 @@ import {
   subscriberFields,
   type Fields,
   classicBusFields,
+  pipeFields,
   ruleFields,
 } from './fields.js'
 import type { Subject } from './entries.js'
@@ -216,10 +216,26 @@ const showReplay: Describer<Replay> = ({ projections, nowMs }, _resource, replay
   return { described: describeReplay(replay, position), condition: replay.state + replayed }
 }
 
-const showPipe: Describer<Pipe> = (_context, _resource, pipe) => ({
-  described: describePipe(pipe),
-  condition: pipe.currentState,
-})
+const showPipe: Describer<unknown, SubscriptionVersion> = async (context, resource, state, atMs, versions) => {
+  const { projections, nowMs } = context
+  const pipe = state as Pipe
+  const { Tags: tags, ...described } = describePipe(pipe)
+  const deliveries = await deliveriesOf(context, resource, versions, atMs)
+  const { shards } = projections.pipes.checkpointsOf(pipe.id)
+  const isEnriched = versions.some(({ subscription }) => subscription.pipe?.enrichment)
+  return {
+    described,
+    condition: pipe.currentState,
+    tags,
+    ...deliveries,
+    checkpoints: atMs === nowMs && shards.length > 0 ? shards : undefined,
+    notes: [
+      ...deliveries.notes,
+      `What it reads is kept for ${plural(pipe.retentionDays, 'day')}. What still waits in its source is not counted.`,
+      ...(isEnriched ? ['A record that the enrichment dropped is counted as delivered.'] : []),
+    ],
+  }
+}
 
 const showEventSource: Describer<EventSource> = async (context, resource, source, askedMs) => {
   const atMs = lastExistedMs(resource, askedMs)
@@ -320,7 +336,7 @@ const VIEWS: Readonly<Record<ResourceKind, View>> = {
   },
   archive: view(archiveVersions, (archive) => fieldsOf(describeArchive(archive)), showArchive),
   replay: view(replayVersions, (replay) => fieldsOf(describeReplay(replay)), showReplay),
-  pipe: view(pipeVersions, (pipe) => fieldsOf(describePipe(pipe)), showPipe),
+  pipe: view(subscriptionVersions, (pipe) => pipeFields(pipe as Pipe), showPipe),
   'event-source': view(eventSourceVersions, eventSourceFields, showEventSource),
   'api-destination': view(destinationVersions, destinationFields, showDestination),
   connection: view(connectionVersions, connectionFields, showConnection),

@@ -106,6 +106,14 @@ const ACTIONS: Phrases = {
   ReplayCancellationRequested: 'asked to cancel %',
   ReplayCancelled: 'cancelled %',
   ReplayFailed: 'gave up %',
+  PipeStartRequested: 'started %',
+  PipeStopRequested: 'stopped %',
+  PipeDeletionRequested: 'began deleting %',
+  PipeTransitionFinished: 'finished the change to %',
+  PipeTransitionFailed: 'could not finish the change to %',
+  PipeFailing: 'found that % keeps failing',
+  PipeRecovered: 'found that % works again',
+  PipeRetentionChanged: 'changed how long the records that were read are kept for %',
   SubscriberProvisioned: 'finished provisioning %',
   SubscriberStopped: 'stopped %',
   SubscriberResumed: ({ position }) =>
@@ -151,9 +159,11 @@ export const versionEntry = (
     ? `Another Describe of ${what} was imported. It does not show who changed what in between.`
     : `The ${what} was imported from AWS.`
   const widening = changes.some(dropsSourcePattern) ? ' without a Pattern, which widened it to every event' : ''
+  // Every UpdatePipe passes through UPDATING, even one that changes nothing.
+  const isIdle = changes.every(({ path }) => path === 'CurrentState')
   const action =
     events.map((event) => actionInWords(event, what, changes)).find(Boolean) ??
-    `updated ${what}${changes.length === 0 ? ', which changed no field' : widening}`
+    `updated ${what}${isIdle ? ', which changed no field' : widening}`
   const summary = resource.imported
     ? imported
     : `${whoIn(last)} ${action}${filterVersion ? `, starting filter version ${filterVersion}` : ''}.`

@@ -15,6 +15,8 @@ import type { Rule } from '../../../domain/aggregates/rule/state.js'
 import type { ClassicBus } from '../../../domain/aggregates/classic-bus/state.js'
 import { describeRule } from '../../resources/rules.js'
 import { describeClassicBus } from '../../resources/classic-buses.js'
+import { patternsOf, type Pipe } from '../../../domain/aggregates/pipe/state.js'
+import { describePipe } from '../../resources/pipes.js'
 
 interface Field {
   readonly value: unknown
@@ -83,6 +85,13 @@ export const ruleFields = (rule: Rule, targetId?: string): Fields => {
     ...Object.fromEntries(targets.map(({ Id, ...target }) => [`Targets[${Id}]`, target])),
     Tags: targetId === undefined ? rule.tags : undefined,
   })
+}
+
+/** Each filter is a field of its own, so that its pattern reads as it was written. */
+export const pipeFields = (pipe: Pipe): Fields => {
+  const filters = patternsOf(pipe.settings).map((Pattern, index) => [`Filters[${index}]`, { Pattern }] as const)
+  const SourceParameters = { ...pipe.settings.SourceParameters, FilterCriteria: Object.fromEntries(filters) }
+  return fieldsOf({ ...describePipe(pipe), SourceParameters })
 }
 
 export const eventSourceFields = (source: EventSource): Fields => {

@@ -13,7 +13,7 @@ import { durationInWords } from '../context/duration.js'
 import type { QueryContext } from '../context/query.js'
 import { missingSecrets, missingSigningSecrets } from '../readers/missing-secrets.js'
 import { iso } from '../context/time.js'
-import { sentences } from '../context/wording.js'
+import { sentences, withFullStop } from '../context/wording.js'
 import { outagesAt } from './outages.js'
 import {
   connectionVersions,
@@ -33,6 +33,8 @@ export interface Obstacle {
     | 'provisioning'
     | 'disabled'
     | 'no-targets'
+    | 'pipe-failed'
+    | 'pipe-failing'
     | 'replay-ended'
     | 'no-destination'
     | 'no-connection'
@@ -52,7 +54,7 @@ export interface Obstacle {
   readonly resumed?: { readonly time: string; readonly caller?: Caller }
   /** Set when the API destination's connection is at fault. */
   readonly connectionArn?: string
-  /** Attempts still use the connection, so it can recover without anybody's help. */
+  /** Attempts go on, so it can recover without anybody's help. */
   readonly attemptsContinue?: true
 }
 
@@ -146,7 +148,8 @@ export const destinationObstacles = async (
 /** The ledger has no settings, so routes and the targets that they rule out are known only for now. */
 const targetObstacles = async (
   context: QueryContext,
-  { arn, targetArn, owner }: Subscription,
+  { arn, owner }: Subscription,
+  targetArn: string,
   atMs: number,
 ): Promise<Obstacle[]> => {
   const deliverySettings = atMs >= context.nowMs ? context.deliverySettings : undefined
@@ -169,7 +172,7 @@ export const resumeInWords = (resume: ResourceVersion<unknown>): string => `It w
 /** Says who stopped the subscription. `stop` is the version that did. */
 export const stopObstacle = (stop: SubscriptionVersion): Obstacle => ({
   code: 'stopped',
-  message: `The subscriber was ${stop.creates ? 'created stopped' : 'stopped'} ${doneBy(stop)}.`,
+  message: `The ${termsOf(stop.subscription).noun} was ${stop.creates ? 'created stopped' : 'stopped'} ${doneBy(stop)}.`,
   ...originOf(stop),
 })
 
@@ -184,6 +187,12 @@ const withRemedy = (
     const message = `${stop.message} ${resumeInWords(resume)} That has yet to propagate.`
     return { ...stop, message, resumed: { time: iso(resume.sinceMs), caller: resume.last.caller } }
   }
+  if (latest.subscription.pipe)
+    return {
+      ...stop,
+      message: `${stop.message} Its records wait in its source.`,
+      remedy: "Start it before the source's own retention period drops them.",
+    }
   const period = durationInWords(projections.deliveryView.retentionOf(latest.subscription.busId).periodMs)
   return { ...stop, remedy: `Resume it before its events expire, ${period} after they were published or redriven.` }
 }
@@ -195,9 +204,31 @@ const disabledObstacle = (versions: readonly ResourceVersion<unknown>[]): Obstac
   return { code: 'disabled', message, remedy: 'Enable it with EnableRule.', ...originOf(cause) }
 }
 
-/** Lists the obstacles that a subscription shares with every other that has its target. */
+/** Tells a pipe's `StateReason`. `cause` is the version that set it. */
+const problemObstacle = (cause: SubscriptionVersion): Obstacle => {
+  const { status, problem = '' } = cause.subscription
+  const [reason, since] = [withFullStop(problem), iso(cause.sinceMs)]
+  if (status === 'RUNNING')
+    return {
+      code: 'pipe-failing',
+      message: `${reason} It has gone on trying since ${since}.`,
+      since,
+      attemptsContinue: true,
+    }
+  const message = `The pipe reads nothing, because it became ${status} at ${since}. ${reason}`
+  return { code: 'pipe-failed', message, remedy: 'Put that right, and then start it.', since }
+}
+
+/** Returns what a subscription calls: a pipe's enrichment if it has one, and the target. */
+export const calledArnsOf = ({ pipe, targetArn }: Subscription): string[] => [
+  ...new Set([pipe?.enrichment?.arn ?? targetArn, targetArn]),
+]
+
+/** Lists the obstacles that a subscription shares with every other that calls the same. */
 export const sharedObstacles = async (context: QueryContext, subscription: Subscription, atMs: number) => [
-  ...(await targetObstacles(context, subscription, atMs)),
+  ...(
+    await Promise.all(calledArnsOf(subscription).map((arn) => targetObstacles(context, subscription, arn, atMs)))
+  ).flat(),
   ...(await serverObstacles(context, atMs)),
 ]
 
@@ -219,6 +250,9 @@ export const subscriptionObstacles = async (
 
   const stop = isPaused && stopObstacle(versionThatSet(versions, inForce, 'isPaused'))
   const obstacles = stop ? [isImported ? stop : withRemedy(context, versions, stop)] : []
+  const latest = versions.at(-1)!
+  if (latest.subscription.problem !== undefined)
+    obstacles.push(problemObstacle(versionThatSet(versions, latest, 'problem')))
   if (!isMatching && whenNotMatching === 'provisioning')
     obstacles.push({ code: 'provisioning', message: 'Its private connectivity is not active yet.' })
   else if (!isMatching && !withdrawal)

@@ -20,6 +20,7 @@ const KINDS_BY_ARN: Readonly<Partial<Record<string, ResourceKind>>> = {
   rule: 'rule',
   archive: 'archive',
   replay: 'replay',
+  pipe: 'pipe',
 }
 
 const classicKindOf = (given = '') =>

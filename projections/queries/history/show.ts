@@ -20,6 +20,7 @@ import type { Obstacle } from './obstacles.js'
 import { viewOf } from './describe.js'
 import type { DeliveryStatus } from './delivery-status.js'
 import { actorOf } from '../readers/versions.js'
+import type { ShardCheckpoint } from '../../../domain/pipes/checkpoints.js'
 
 export const ShowRequest = structure({ resource: resourceName }, { kind: resourceKind, at: moment })
 export type ShowRequest = t.TypeOf<typeof ShowRequest>
@@ -52,6 +53,8 @@ export interface Shown
   readonly obstacles?: readonly Obstacle[]
   /** The deliveries of each target that a rule then had, or had removed and was still sending to. */
   readonly targets?: readonly ShownTarget[]
+  /** How far a pipe has acknowledged each shard of its stream, for the present only. */
+  readonly checkpoints?: readonly ShardCheckpoint[]
   /** The backlog of a destination's subscribers now, if more deliveries are due than its rate allows in a second. */
   readonly waitingForRate?: number
   /** How many secrets a destination has, if its requests are signed. */
@@ -75,11 +78,12 @@ export interface ShownTarget extends Pick<
   readonly removedAt?: string
 }
 
-const troubleInWords = (obstacles: readonly Obstacle[], isNow: boolean): string => {
+const troubleInWords = (kind: ResourceKind, obstacles: readonly Obstacle[], isNow: boolean): string => {
   if (obstacles.length === 0) return ''
-  return obstacles.every(({ attemptsContinue }) => attemptsContinue)
-    ? `, and ${isNow ? 'keeps' : 'kept'} trying a deauthorized connection`
-    : `, and ${isNow ? 'cannot' : 'could not'} deliver new events`
+  if (obstacles.some(({ attemptsContinue }) => !attemptsContinue))
+    return `, and ${isNow ? 'cannot' : 'could not'} deliver new ${kind === 'pipe' ? 'records' : 'events'}`
+  const isOfConnection = obstacles.some(({ connectionArn }) => connectionArn)
+  return `, and ${isNow ? 'keeps' : 'kept'} ${isOfConnection ? 'trying a deauthorized connection' : 'failing'}`
 }
 
 const nameById = ({ projections }: QueryContext, id: string | undefined): Name | undefined => {
@@ -111,7 +115,7 @@ export const show: Query<ShowRequest, Shown> = {
     const lastChange = { time: iso(last.timeMs), operation: last.cause, by: actorOf(last) }
     const isGone = isDeletedBy(resource, atMs)
     const isNow = atMs === context.nowMs
-    const trouble = resource.imported ? '' : troubleInWords(obstacles ?? [], isNow)
+    const trouble = resource.imported ? '' : troubleInWords(resource.kind, obstacles ?? [], isNow)
     const summary = isGone
       ? `The ${title} was ${resource.ownerId ? 'removed' : 'deleted'} at ${lastChange.time}. This is how it last stood.`
       : `${isNow ? `The ${title} is` : `At ${iso(atMs)} the ${title} was`} ${condition}${trouble}.`
@@ -121,7 +125,7 @@ export const show: Query<ShowRequest, Shown> = {
       ...subjectOf(resource),
       reference: referenceTo(context.projections, resource),
       permanentName: permanentNameOf(resource),
-      bus: nameById(context, resource.busId),
+      bus: resource.busId === resource.id ? undefined : nameById(context, resource.busId),
       rule: nameById(context, resource.ownerId),
       at: iso(atMs),
       ...(isGone ? { deletedAt: lastChange.time } : { obstacles }),

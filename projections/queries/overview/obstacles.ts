@@ -2,7 +2,7 @@
 import { parseArn } from '../../../domain/aws/arn.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext } from '../context/query.js'
-import { sharedObstacles, subscriptionObstacles, type Obstacle } from '../history/obstacles.js'
+import { calledArnsOf, sharedObstacles, subscriptionObstacles, type Obstacle } from '../history/obstacles.js'
 import { subscriptionVersions, type OwnedSubscription } from '../readers/subscriptions.js'
 import { versionsUntil } from '../readers/versions.js'
 
@@ -18,15 +18,23 @@ export const obstaclesFor = (context: QueryContext) => {
   const { nowMs } = context
   const cached = new Map<string, Obstacle[]>()
   return async (resource: ResourceEntry, subscription: OwnedSubscription, codesOnly = false): Promise<Obstacle[]> => {
-    const { arn, targetArn, status, state, isMatching, replay } = subscription
+    const { arn, status, state, isMatching, isPaused, replay, problem } = subscription
     const hasEnded = (replay?.endMs ?? Infinity) < nowMs
-    const hasOwn = state !== 'running' || !isMatching || hasEnded
+    const hasOwn = state !== 'running' || !isMatching || hasEnded || problem !== undefined
     const find = async () =>
       hasOwn
         ? subscriptionObstacles(context, await versionsUntil(subscriptionVersions(context, resource)), nowMs)
         : sharedObstacles(context, subscription, nowMs)
     if (hasOwn && !codesOnly) return find()
-    const key = [parseArn(arn).account, targetArn, status, isMatching, hasEnded].join(' ')
+    const key = [
+      parseArn(arn).account,
+      ...calledArnsOf(subscription),
+      status,
+      isMatching,
+      isPaused,
+      hasEnded,
+      hasOwn,
+    ].join(' ')
     if (!cached.has(key)) cached.set(key, await find())
     return cached.get(key)!
   }

@@ -14,14 +14,13 @@ import {
 import type { Projections } from '../../projections.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext } from '../context/query.js'
-import { subscriberFields, type Fields, fieldsOf, ruleFields } from '../history/fields.js'
+import { subscriberFields, type Fields, pipeFields, ruleFields } from '../history/fields.js'
 import { fold, type Evolve, type ResourceVersion } from './versions.js'
 import { evolve as evolveRule, type Rule } from '../../../domain/aggregates/rule/state.js'
 import { ruleSource } from '../../../domain/aggregates/rule/subscriptions.js'
 import type { ResourceKind } from '../../resources/kinds.js'
 import { evolve as evolvePipe, type Pipe } from '../../../domain/aggregates/pipe/state.js'
 import { pipeSource } from '../../../domain/aggregates/pipe/subscriptions.js'
-import { describePipe } from '../../resources/pipes.js'
 
 /** What an owner knows of a subscription, and delivery does not need to. */
 interface Condition {
@@ -33,6 +32,8 @@ interface Condition {
   readonly withdrawal?: 'deleted' | 'revoked' | 'removed' | 'replaced'
   /** Why it takes no events, when it is not matching. */
   readonly whenNotMatching: 'provisioning' | 'disabled'
+  /** A pipe's `StateReason`: why it could not start, or what keeps failing while it runs. */
+  readonly problem?: string
   readonly schedule?: string
   readonly logging?: LogConfiguration
 }
@@ -92,13 +93,14 @@ const pipe: Owner<Pipe> = {
     isIn('pipe', recorded) ? evolvePipe(state, recorded.event, recorded.timeMs) : undefined,
   current: ({ pipes }, { id }) => pipes.byId(id),
   all: ({ pipes }) => pipes.all(),
-  conditionOf: ({ currentState, desiredState, deleted }) => ({
+  conditionOf: ({ currentState, desiredState, stateReason, deleted }) => ({
     status: currentState,
+    problem: stateReason,
     isPaused: desiredState === 'STOPPED',
     withdrawal: deleted ? 'deleted' : undefined,
     whenNotMatching: 'provisioning',
   }),
-  fieldsOf: (state) => fieldsOf(describePipe(state)),
+  fieldsOf: pipeFields,
 }
 
 /** The keys are the kinds of resource that are one subscription each. */

@@ -18,7 +18,6 @@ import { classicBusDecider } from '../../../domain/aggregates/classic-bus/decide
 import { ruleDecider } from '../../../domain/aggregates/rule/decide.js'
 import { archiveDecider } from '../../../domain/aggregates/archive/decide.js'
 import { replayDecider } from '../../../domain/aggregates/replay/decide.js'
-import { pipeDecider } from '../../../domain/aggregates/pipe/decide.js'
 
 /** A resource as one call left it, or as one imported Describe showed it. */
 export interface ResourceVersion<State> {
@@ -84,7 +83,6 @@ export const classicBusVersions = foldWith('classic-bus', classicBusDecider)
 export const ruleVersions = foldWith('rule', ruleDecider)
 export const archiveVersions = foldWith('archive', archiveDecider)
 export const replayVersions = foldWith('replay', replayDecider)
-export const pipeVersions = foldWith('pipe', pipeDecider)
 export const destinationVersions = foldWith('api-destination', apiDestinationDecider)
 
 /** Where a bus's retention window starts depends on its earlier periods, so the retention is folded with the bus. */

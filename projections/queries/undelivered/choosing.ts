@@ -147,6 +147,11 @@ export const choose = async (
   const resource = found.right
   if (resource.imported)
     return refuse('InvalidState', `${fullNameOf(resource)} runs on AWS, so there is nothing here to ${verb}.`)
+  if (projections.subscriptions.byId(resource.id)?.pipe?.isStream === false)
+    return refuse(
+      'InvalidState',
+      `The pipe ${resource.name} reads a queue, so it has nothing to ${verb}. A message that fails stays in the queue, and comes back until the queue's own redrive policy moves it. SQS's StartMessageMoveTask moves it back.`,
+    )
   const bus = projections.directory.byId(busIdOf(resource))
   if (!bus) throw new Error(`${resource.arn} has no bus`)
   const subscriptions = withReplaced(projections, resource)

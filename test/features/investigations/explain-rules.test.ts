@@ -56,7 +56,7 @@ test('a rule is named with or without its bus, by ARN, or by one target', async 
   for (const name of ['paid', 'shop/paid', arn]) expect(await targetsOf(name)).toEqual(['a', 'b'])
   for (const name of ['shop/paid/b', 'paid/b']) expect(await targetsOf(name)).toEqual(['b'])
   await expect(targetsOf('shop/payd')).rejects.toThrow(
-    /never been a subscriber or rule 'shop\/payd'. Did you mean shop\/paid/,
+    /never been a subscriber, rule or pipe 'shop\/payd'. Did you mean shop\/paid/,
   )
 
   // This rule's target has the short name shop/paid, which is the other rule's full name.
