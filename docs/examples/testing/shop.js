@@ -2,9 +2,13 @@
 import { EventBridge } from '@aws-sdk/client-eventbridge'
 import { EventBridgeV2 } from '@aws-sdk/client-eventbridgev2'
 
+/** @type {(pattern: object) => import('@aws-sdk/client-eventbridgev2').FilterConfiguration} */
 export const filter = (pattern) => ({ Filters: [{ Scope: 'DATA', Pattern: JSON.stringify(pattern) }] })
+
+/** @type {(source: string) => import('@aws-sdk/client-eventbridgev2').Transformer} */
 export const jsonata = (source) => ({ Type: 'JSONATA', JsonataConfiguration: { Expression: `{% ${source} %}` } })
 
+/** @param {import('ledgerbus/testing').ClientConfig} clientConfig */
 export const openShop = async (clientConfig) => {
   const events = new EventBridgeV2(clientConfig)
   const classic = new EventBridge(clientConfig)
@@ -28,13 +32,13 @@ export const openShop = async (clientConfig) => {
     Transformer: jsonata('{ "order": $events.Data.detail.id }'),
   })
   return {
-    partnerArn: TargetArn,
+    /** @param {object} changes */
     update: (changes) => events.updateSubscriber({ SubscriberArn, ...changes }),
 
-    /** Resolves with the event's id. */
+    /** @type {(detail: object) => Promise<string>} Resolves with the event's id. */
     async publish(detail) {
       const Entries = [{ Source: 'shop', DetailType: 'Order', Detail: JSON.stringify(detail) }]
-      return (await events.putEvents({ EventBusArn, Entries })).Entries[0].EventId
+      return (await events.putEvents({ EventBusArn, Entries })).Entries?.[0]?.EventId ?? ''
     },
   }
 }

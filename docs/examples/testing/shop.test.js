@@ -1,31 +1,30 @@
 // node --test docs/examples/testing/shop.test.js
 import assert from 'node:assert/strict'
-import { afterEach, beforeEach, test } from 'node:test'
+import { test } from 'node:test'
 import { createTestBus, times } from 'ledgerbus/testing'
 import { filter, jsonata, openShop } from './shop.js'
 
 const HOUR = 3600 * 1000
 
-let bus, shop
-
-beforeEach(async () => {
-  bus = await createTestBus({ seed: 1 })
-  shop = await openShop(bus.clientConfig)
-})
-
-afterEach(() => bus.close())
+const open = async () => {
+  const bus = await createTestBus({ seed: 1 })
+  return { bus, shop: await openShop(bus.clientConfig) }
+}
 
 test('a paid order is shipped, though the partner stumbles', async () => {
-  bus.script(shop.partnerArn, times(2, 503), 200)
+  const { bus, shop } = await open()
+  bus.script('partner', times(2, 503), 200)
   const id = await shop.publish({ id: 'A-1', status: 'paid' })
   await bus.clock.advance(HOUR)
 
   const statuses = bus.attempts.map(({ status }) => status)
   assert.deepEqual(statuses, [503, 503, 200], await bus.why(id))
+  await bus.close()
 })
 
 test('the 25th filter change of a day is refused', async () => {
-  const allow = (tenant) => shop.update({ FilterConfiguration: filter({ detail: { tenant: [tenant] } }) })
+  const { bus, shop } = await open()
+  const allow = (tenant = 0) => shop.update({ FilterConfiguration: filter({ detail: { tenant: [tenant] } }) })
   for (let tenant = 1; tenant <= 24; tenant++) await allow(tenant)
 
   await assert.rejects(allow(25), { name: 'LimitExceededException' })
@@ -38,10 +37,11 @@ test('the 25th filter change of a day is refused', async () => {
 const FilterConfiguration = filter({ detail: { state: ['PAID'] } })
 const Transformer = jsonata('{ "order": $events.Data.detail.order.id }')
 
-const bodiesAfter = async (migrate) => {
+const bodiesAfter = async (updates = [{}]) => {
+  const { bus, shop } = await open()
   await shop.update({ State: 'STOPPED' })
   await shop.publish({ id: 'old', status: 'paid' })
-  await migrate()
+  for (const update of updates) await shop.update(update)
   await shop.publish({ order: { id: 'new' }, state: 'PAID' })
   await shop.update({ State: 'RUNNING' })
   await bus.clock.advance(HOUR)
@@ -49,22 +49,23 @@ const bodiesAfter = async (migrate) => {
 }
 
 test('changed together, each event gets the transformer that fits it', async () => {
-  const bodies = await bodiesAfter(() => shop.update({ FilterConfiguration, Transformer }))
+  const bodies = await bodiesAfter([{ FilterConfiguration, Transformer }])
   assert.deepEqual(bodies, ['{"order":"old"}', '{"order":"new"}'])
 })
 
 test('changed first, the transformer spoils the waiting event', async () => {
-  const bodies = await bodiesAfter(() => shop.update({ Transformer }).then(() => shop.update({ FilterConfiguration })))
+  const bodies = await bodiesAfter([{ Transformer }, { FilterConfiguration }])
   assert.deepEqual(bodies, ['{}', '{"order":"new"}'])
 })
 
 test('an outage of an hour outlasts the default retry policy', async () => {
+  const { bus, shop } = await open()
   const backAt = bus.clock.nowMs() + HOUR
-  bus.script(shop.partnerArn, ({ at }) => (at < backAt ? 503 : 200))
+  bus.script('partner', ({ at }) => (at < backAt ? 503 : 200))
   const id = await shop.publish({ id: 'A-1', status: 'paid' })
   await bus.clock.advance(2 * HOUR)
 
-  const verdict = async () => (await bus.explain({ event: id })).subscribers[0].verdict
+  const verdict = async () => (await bus.explain({ event: id })).subscribers[0]?.verdict
   assert.equal(await verdict(), 'dropped')
 
   await bus.redrive({ subscriber: 'ship' })

@@ -6,8 +6,10 @@ import * as E from 'fp-ts/lib/Either.js'
 import { conditionsOf } from '../../../domain/pattern/field.js'
 import { compilePattern } from '../../../domain/pattern/pattern.js'
 import type { Leaf } from '../../../domain/pattern/reading/event-value.js'
+import { isPlain, optionsOf, shown } from '../arguments.js'
 import { eventText, leavesAround, modelOf, type Filler, type Leaves, type MatcherModel } from './leaves.js'
 import { validPattern } from './patterns.js'
+import { ENVELOPE, inEnvelope, leavesAt, sampleWith, treeOf, type Tree } from './sample.js'
 
 /** Whether any event misses a pattern is a satisfiability problem, so the search for one is bounded. */
 const SEARCH_STEPS_MAX = 2000
@@ -42,7 +44,13 @@ const requirementsOf = (pattern: string | object): Requirement[][] => {
   )
 }
 
-const builderOf = (alternatives: readonly Requirement[][], { rolls, ...filler }: Dice) => {
+/** The event that a pattern's values are written into. An envelope takes only what PutEvents could have made. */
+interface Base {
+  readonly sample: Tree
+  readonly isEnvelope: boolean
+}
+
+const builderOf = (alternatives: readonly Requirement[][], { rolls, ...filler }: Dice, base?: Base) => {
   let rolled = 0
   const roll = () => rolls[rolled++ % rolls.length] ?? 0
   // Two rolls, because a pattern may have 1,000 alternatives.
@@ -50,13 +58,21 @@ const builderOf = (alternatives: readonly Requirement[][], { rolls, ...filler }:
     const first = (roll() + (items.length > 60 ? 60 * roll() : 0)) % items.length
     return [...items.slice(first), ...items.slice(0, first)]
   }
-  const choices = (models: readonly MatcherModel[]) => [...leavesAround(models, filler), undefined]
+  const sampled = (path: string) => (base ? leavesAt(base.sample, path).slice(0, 1) : [])
+  const choices = (path: string, models: readonly MatcherModel[]) => {
+    const all = [...sampled(path), ...leavesAround(models, filler), undefined]
+    return base?.isEnvelope ? inEnvelope(path, all) : all
+  }
+  // The sample's own values count too, since another `$or` branch may match them.
+  const start: Leaves = new Map(base ? alternatives.flat().map(({ path }) => [path, sampled(path)[0]]) : [])
 
   const makeMatch = (): Leaves | undefined => {
     for (const requirements of shuffled(alternatives)) {
-      const options = requirements.map(({ path, models, isMetBy }) => [path, choices(models).filter(isMetBy)] as const)
+      const options = requirements.map(
+        ({ path, models, isMetBy }) => [path, choices(path, models).filter(isMetBy)] as const,
+      )
       if (options.every(([, leaves]) => leaves.length > 0))
-        return new Map(options.map(([path, leaves]) => [path, shuffled(leaves)[0]]))
+        return new Map([...start, ...options.map(([path, leaves]) => [path, shuffled(leaves)[0]] as const)])
     }
     return undefined
   }
@@ -73,7 +89,7 @@ const builderOf = (alternatives: readonly Requirement[][], { rolls, ...filler }:
     if (holding === undefined) return event
     for (const { path, isMetBy } of shuffled(holding.filter(({ path }) => !changedPaths.includes(path)))) {
       const models = alternatives.flat().flatMap((requirement) => (requirement.path === path ? requirement.models : []))
-      for (const leaf of shuffled(choices(models).filter((each) => !isMetBy(each)))) {
+      for (const leaf of shuffled(choices(path, models).filter((each) => !isMetBy(each)))) {
         if (budget.steps-- <= 0) return undefined
         const miss = makeMiss(new Map(event).set(path, leaf), [...changedPaths, path], budget)
         if (miss) return miss
@@ -84,27 +100,56 @@ const builderOf = (alternatives: readonly Requirement[][], { rolls, ...filler }:
 
   const written = (event: Leaves | undefined): string | undefined => {
     if (event === undefined) return undefined
+    if (base) return sampleWith(base.sample, event)
     const isExtra = roll() % 3 === 2 && !alternatives.flat().some(({ path }) => path === 'unrelated')
     return eventText(isExtra ? new Map(event).set('unrelated', filler.text) : event, () => roll() % 6 === 5)
   }
 
-  return { match: () => written(makeMatch()), miss: () => written(makeMiss(makeMatch() ?? new Map())) }
+  return { match: () => written(makeMatch()), miss: () => written(makeMiss(makeMatch() ?? start)) }
 }
 
-const eventsOf = (pattern: string | object, kind: 'match' | 'miss', otherwise: string): fc.Arbitrary<string> => {
+export interface EventOptions {
+  /** An event to start from. Only the members that the pattern tests are changed. */
+  readonly sample?: object
+}
+
+/** Returns what to write events into, the first choice first. Without a base, an event has only the pattern's paths. */
+const basesFor = (alternatives: readonly Requirement[][], options?: EventOptions): (Base | undefined)[] => {
+  const { sample } = optionsOf(options, ['sample'])
+  if (sample !== undefined && !isPlain(sample)) throw new TypeError(`A sample is an object, not ${shown(sample)}.`)
+  const json = JSON.parse(JSON.stringify(sample ?? {})) as object
+  const envelope = { sample: treeOf({ ...ENVELOPE, ...json }), isEnvelope: true }
+  if (sample)
+    return ['detail' in json || 'detail-type' in json ? envelope : { sample: treeOf(json), isEnvelope: false }]
+  const paths = alternatives.flat().map(({ path }) => path)
+  // A pattern with such a name may yet be for raw events. It is, if no envelope could match it.
+  const isForEnvelopes =
+    paths.some((path) => /^(source$|detail-type$|detail\.)/.test(path)) &&
+    builderOf(alternatives, ZEROS, envelope).match()
+  return isForEnvelopes ? [envelope, undefined] : [undefined]
+}
+
+const eventsOf = (
+  pattern: string | object,
+  options: EventOptions | undefined,
+  kind: 'match' | 'miss',
+  otherwise: string,
+): fc.Arbitrary<string> => {
   const alternatives = requirementsOf(pattern)
-  const plainest = builderOf(alternatives, ZEROS)[kind]()
-  if (plainest === undefined) throw new Error(otherwise)
-  return dice.map((each) => builderOf(alternatives, each)[kind]() ?? plainest)
+  for (const base of basesFor(alternatives, options)) {
+    const plainest = builderOf(alternatives, ZEROS, base)[kind]()
+    if (plainest !== undefined) return dice.map((each) => builderOf(alternatives, each, base)[kind]() ?? plainest)
+  }
+  throw new Error(otherwise)
 }
 
-/** The JSON text of an event that the pattern matches. */
-export const eventMatching = (pattern: string | object): fc.Arbitrary<string> =>
-  eventsOf(pattern, 'match', 'No event matches this pattern')
+/** The JSON text of an event that the pattern matches. A pattern for envelopes gets whole ones, as PutEvents makes. */
+export const eventMatching = (pattern: string | object, options?: EventOptions): fc.Arbitrary<string> =>
+  eventsOf(pattern, options, 'match', 'No event matches this pattern')
 
 /** The JSON text of an event that would match but for one value, or for one in each `$or` branch that would hold. */
-export const nearMissOf = (pattern: string | object): fc.Arbitrary<string> =>
-  eventsOf(pattern, 'miss', 'No near miss was found: this pattern seems to match every event')
+export const nearMissOf = (pattern: string | object, options?: EventOptions): fc.Arbitrary<string> =>
+  eventsOf(pattern, options, 'miss', 'No near miss was found: this pattern seems to match every event')
 
 export interface PatternWithEvents {
   readonly pattern: string

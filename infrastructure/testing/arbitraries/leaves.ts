@@ -119,7 +119,7 @@ export type Leaves = ReadonlyMap<string, Leaf | undefined>
 
 type Member = readonly [steps: readonly string[], leaf: Leaf]
 
-const leafText = (leaf: Leaf): string => (leaf instanceof IncomparableNumber ? leaf.text : JSON.stringify(leaf))
+export const leafText = (leaf: Leaf): string => (leaf instanceof IncomparableNumber ? leaf.text : JSON.stringify(leaf))
 
 /** Writes an event as JSON. `inList` says whether to wrap the next value in a list, which changes no verdict. */
 export const eventText = (leaves: Leaves, inList: () => boolean): string => {

@@ -6,19 +6,24 @@ import { refuseUnknownMembers } from '../../../domain/aws/unknown-members.js'
 import { decodeRequest } from '../../../domain/aws/violations.js'
 import { readTime } from '../../../domain/support/iso-time.js'
 import type { ResourceDecider } from '../../../domain/event-sourcing/decider.js'
-import type { Decision, Result } from '../../../domain/event-sourcing/refusal.js'
+import type { Decision, Refusal, Result } from '../../../domain/event-sourcing/refusal.js'
 import { START_MS } from '../time.js'
 
 export const HOME: AccountRegion = { account: '000000000000', region: DEFAULT_REGION }
 
-/** A request in which any member may be missing, as in the SDKs' types. Validation decides whether that is allowed. */
+/**
+ * A request in which any member may be missing, and an enumerated one may be any text, so that a helper's request needs
+ * no `as const`. Validation decides what is allowed.
+ */
 export type PartialRequest<A> = A extends Date
   ? A
   : A extends readonly (infer Item)[]
     ? readonly PartialRequest<Item>[]
     : A extends object
       ? { readonly [Member in keyof A]?: PartialRequest<A[Member]> }
-      : A
+      : A extends string
+        ? A | (string & {})
+        : A
 
 export interface Timed {
   /** By default, the time of the step before. */
@@ -55,7 +60,7 @@ export interface Scenario<Request, Command, Event, State, Description> {
   /** A longer history. A request that is refused cannot be part of one, and throws. */
   and(...history: readonly (Request | (Event & Timed))[]): Scenario<Request, Command, Event, State, Description>
   /** The refusal, or the domain events that would be recorded. The scenario itself does not change. */
-  when(step: Request | Command): Decision<Event>
+  when(step: Request | Command): Decision<Event> & { readonly left?: Refusal; readonly right?: readonly Event[] }
 }
 
 interface Aggregate<Operations, Command, Event, State, Description> {

@@ -3,6 +3,8 @@ import { describe, expect, test } from 'vitest'
 import { compileFilter } from '../../../../domain/pattern/filter.js'
 import { conditionsOf } from '../../../../domain/pattern/field.js'
 import { compilePattern } from '../../../../domain/pattern/pattern.js'
+import { submitClassicEvent } from '../../../../domain/publishing/classic-submission.js'
+import { classicEntryOf } from '../../../../domain/targets/classic-entry.js'
 import { eventMatching, nearMissOf, patternWithEvents } from '../../../../infrastructure/testing/arbitraries/events.js'
 import { invalidPattern, validPattern } from '../../../../infrastructure/testing/arbitraries/patterns.js'
 import { filterVerdict, matches } from '../../../domain/pattern/fixtures.js'
@@ -96,4 +98,41 @@ test('a pattern and its events shrink together, to the operator at fault', () =>
     expect(pattern).toMatch(/^\{"a":\[\{"numeric":\[[^\]]+\]\}\]\}$/)
     expect(`${match} ${nearMiss}`).toMatch(/^\{"a":\d\} \{"a":\d\}$/)
   }
+})
+
+describe('events for a pattern of envelopes', () => {
+  const pattern = {
+    source: [{ prefix: 'shop' }],
+    'detail-type': [{ 'anything-but': 'Test' }],
+    account: [{ exists: true }],
+    detail: { items: { price: [{ numeric: ['>', 10] }] }, coupon: [{ exists: false }] },
+  }
+  const compiled = compilePattern(JSON.stringify(pattern)).right
+  const detail = { customer: 'Ann', items: [{ sku: 'a', price: 20 }] }
+  const sample = { source: 'shop.web', 'detail-type': 'Order', detail }
+
+  test.each([undefined, { sample }])('are what PutEvents could send, given %j', (options) => {
+    const property = fc.property(eventMatching(pattern, options), nearMissOf(pattern, options), (match, miss) => {
+      expect([compiled.matches(match), compiled.matches(miss)]).toEqual([true, false])
+      for (const text of [match, miss]) {
+        const entry = classicEntryOf(Buffer.from(text))
+        expect(submitClassicEvent(entry, { account: '0', region: 'r', nowMs: 0 }).left).toBeUndefined()
+        expect(JSON.parse(text).account).toMatch(/^\d{12}$/)
+      }
+    })
+    fc.assert(property, { numRuns: 100 * RUNS })
+  })
+
+  test('keep the rest of a sample, and shrink to it', () => {
+    const events = eventMatching(pattern, { sample })
+    for (const text of fc.sample(events, 20))
+      expect(JSON.parse(text).detail).toEqual({ customer: 'Ann', items: [{ sku: 'a', price: expect.any(Number) }] })
+    for (const text of shrunk(events, () => true)) expect(JSON.parse(text)).toMatchObject(sample)
+  })
+})
+
+test("a near miss allows for the sample's own values, which another branch may match", () => {
+  const misses = nearMissOf({ $or: [{ a: [1] }, { b: [2] }] }, { sample: { a: 1, b: [2, 3], c: 4 } })
+  for (const { a, b, c } of fc.sample(misses, 30).map((text) => JSON.parse(text)))
+    expect([a === 1, b.includes(2), c]).toEqual([false, false, 4])
 })
