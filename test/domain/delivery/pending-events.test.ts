@@ -40,11 +40,15 @@ test('an attempt that never reached the target has no request, size or body', ()
   ])
 })
 
-test('neighbours keep a request once', () => {
-  const other = { ...REQUEST, url: DEAD }
-  const [record] = succeeding(...[REQUEST, REQUEST, other, other, REQUEST].map((request) => [{ request }])).take()
-  expect(record.requests).toEqual([REQUEST, other, REQUEST])
-  expect(record.attempts.map(({ request }) => request)).toEqual([0, 0, 1, 1, 2])
+test('a request that is one of the last two is kept once', () => {
+  const [other, third] = [
+    { ...REQUEST, url: DEAD },
+    { ...REQUEST, method: 'Other' },
+  ]
+  const requests = [REQUEST, REQUEST, other, other, REQUEST, third, REQUEST]
+  const [record] = succeeding(...requests.map((request) => [{ request }])).take()
+  expect(record.requests).toEqual([REQUEST, other, third, REQUEST])
+  expect(record.attempts.map(({ request }) => request)).toEqual([0, 0, 1, 1, 0, 2, 3])
 })
 
 test('each attempt finds its body and parameters, and a call keeps its parameters once', () => {
@@ -60,8 +64,8 @@ test('each attempt finds its body and parameters, and a call keeps its parameter
 })
 
 test('large bodies are spread over several records, so that none is huge', () => {
-  const row = [{ request: REQUEST }, new Uint8Array(256 * KIB)]
-  const records = succeeding(row, row, row, row, row).take()
+  const rows = Array.from({ length: 5 }, () => [{ request: REQUEST }, new Uint8Array(256 * KIB)])
+  const records = succeeding(...rows).take()
   expect(records.map(({ attempts }) => sequencesOf(attempts))).toEqual([[0, 1], [2, 3], [4]])
 })
 
