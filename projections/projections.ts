@@ -12,6 +12,8 @@ import { windowStartMs, type Retention } from '../domain/publishing/retention.js
 import { revisionOf, sequenceAt } from '../domain/publishing/sequence.js'
 import type { StreamCut } from '../domain/stream-truncation.js'
 import type { BusEventsKept } from '../domain/undelivered/events.js'
+import { createArrivals } from './delivery/arrivals.js'
+import { createUntargetedMatches } from './metrics/untargeted-matches.js'
 import { createArchiveContents } from './delivery/archive-contents.js'
 import { createSourcePositions } from './delivery/source-positions.js'
 import { createCountHistory } from './delivery/count-history.js'
@@ -94,6 +96,8 @@ export const createProjections = (tables: Tables) => {
   const counters = createCounters(tables)
   const sourcePositions = createSourcePositions(counters)
   const deliveryCounts = createDeliveryCounts(counters, deliveries)
+  const untargetedMatches = createUntargetedMatches(tables, counters, classicBuses, rules)
+  const arrivals = createArrivals(tables)
   const publishCounts = createPublishCounts(counters, eventSources)
 
   /** Each domain event goes to the projections in this order, so each sees those above it already updated. */
@@ -121,6 +125,8 @@ export const createProjections = (tables: Tables) => {
     deduplication,
     counters,
     sourcePositions,
+    untargetedMatches,
+    arrivals,
     publishCounts,
     // These two read the deliveries that a domain event is about to end, so they come before `deliveries`.
     countHistory,
@@ -207,6 +213,8 @@ export const createProjections = (tables: Tables) => {
     countHistory,
     counters,
     deliveryCounts,
+    untargetedMatches,
+    arrivals,
     publishCounts,
     cluster,
     declarations,

@@ -4,17 +4,21 @@ import type { RuleChange } from './events.js'
 import { isEnabled, type AttachedTarget, type Rule } from './state.js'
 import { transformOf } from './targets.js'
 
+/** Returns the members of a subscription that say which bus events the rule takes. */
+export const selectionOf = ({ arn, pattern }: Rule): Pick<Subscription, 'arn' | 'filters' | 'isScheduleOnly'> =>
+  pattern === undefined
+    ? { arn, filters: [], isScheduleOnly: true }
+    : { arn, filters: [{ Scope: 'DATA', Pattern: pattern, allowsWildcards: true }] }
+
 const subscriptionOf = (rule: Rule, { subscriptionId, target, version }: AttachedTarget): Subscription => ({
   id: subscriptionId,
-  arn: rule.arn,
+  ...selectionOf(rule),
   owner: { kind: 'rule', targetId: target.Id },
   busId: rule.busId,
   busArn: rule.busArn,
   // A disabled rule gathers no backlog, and goes on sending what it has matched.
   isMatching: isEnabled(rule),
   state: 'running',
-  filters: rule.pattern === undefined ? [] : [{ Scope: 'DATA', Pattern: rule.pattern, allowsWildcards: true }],
-  ...(rule.pattern === undefined && { isScheduleOnly: true }),
   filterVersion: version,
   ...transformOf(target, rule.arn),
   targetArn: target.Arn,

@@ -142,6 +142,7 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
       sizeOf: ofOwn((id, sinceMs: number) => unscoped.archiveContents.sizeOf(id, sinceMs)),
       sequenceOf: ofOwn(unscoped.archiveContents.sequenceOf, undefined),
     }),
+    arrivals: only(unscoped.arrivals, { sequenceOf: ofKnownBus(unscoped.arrivals.sequenceOf, undefined) }),
     sourcePositions: only(unscoped.sourcePositions, {
       ofReplay: (replay) => (ownsId(replay.id) ? unscoped.sourcePositions.ofReplay(replay) : undefined),
     }),

@@ -1,30 +1,12 @@
 // Finds the bus event that an `explain` is about, given that the request may also name a bus or a subscriber.
 import * as E from 'fp-ts/lib/Either.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
-import type { ResourceEntry } from '../../resources/directory.js'
 import type { QueryContext } from '../context/query.js'
 import { busIdOf, nameIn, resolveBus, resolveSubscriber, resourcesNamed } from '../context/resolve-name.js'
 import { sentences } from '../context/wording.js'
 import { withHashChecks } from '../readers/damage.js'
 import { locate, locateOn, type Located } from '../readers/locate.js'
 import type { ExplainRequest } from './explain.js'
-import { factsAbout } from './verdicts.js'
-
-/**
- * Finds what a bus event became on one of `buses`, if a rule sent it there. The envelope keeps its id on the way, so
- * that is the id by which people ask for it on either bus.
- */
-const afterHop = async (context: QueryContext, { bus, busEvent }: Located, buses: readonly ResourceEntry[]) => {
-  const { sequence } = busEvent
-  if (bus.kind !== 'classic-bus') return undefined
-  for (const { event } of await factsAbout(context, bus.id, [sequence, sequence])) {
-    const attempts = event.type === 'DeliveryAttemptsSucceeded' ? event.attempts : []
-    const forward = attempts.find((attempt) => attempt.sequence === sequence)?.forward
-    const located = forward && (await locate(context, forward.eventId, buses))
-    if (located && E.isRight(located)) return located
-  }
-  return undefined
-}
 
 /** A sequence number is looked for first on the bus that was named, or else on the subscriber's. */
 const find = async (context: QueryContext, { event, subscriber, bus }: ExplainRequest): Promise<Result<Located>> => {
@@ -38,11 +20,7 @@ const find = async (context: QueryContext, { event, subscriber, bus }: ExplainRe
   if (E.isRight(located)) return located
 
   const anywhere = await locate(context, event)
-  if (E.isRight(anywhere)) {
-    const hop = await afterHop(context, anywhere.right, buses)
-    if (hop) return hop
-    if (anywhere.right.busEvent.entry.missingBus === nameIn(named)) return anywhere
-  }
+  if (E.isRight(anywhere) && anywhere.right.busEvent.entry.missingBus === nameIn(named)) return anywhere
   if (bus === undefined) return anywhere
   return E.isLeft(resolved)
     ? resolved

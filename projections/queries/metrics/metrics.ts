@@ -59,11 +59,16 @@ const delivered: Read = ({ progress }) => progress.ends.delivered
 const failed = ({ progress: { ends } }: SubscriberReading): number =>
   FAILED_ENDS.reduce((sum, end) => sum + (ends[end] ?? 0), 0)
 
-const triggeredRules = ofRules.counter(
-  'TriggeredRules',
-  'Times that the rule matched or fired',
-  ({ counts }) => counts.matched,
-)
+const triggeredRules: Metric = {
+  name: 'TriggeredRules',
+  type: 'counter',
+  help: 'Times that the rule matched or fired',
+  samplesIn: ({ rules }) =>
+    rules.map(({ labels, readings, untargeted }) => ({
+      labels,
+      value: untargeted + total(readings, ({ counts }) => counts.matched),
+    })),
+}
 
 /** These are the metrics of the namespace AWS/Events. Its RetryInvocationAttempts shares a name with a subscriber's. */
 const RULE_METRICS: readonly Metric[] = [

@@ -35,8 +35,8 @@ export interface Readings {
 export interface Series {
   /** One subscriber, or all of one account on another's bus. */
   readonly subscribers: Readings[]
-  /** One rule, with every target that it has had. */
-  readonly rules: Readings[]
+  /** One rule, with every target that it has had, and the count of what it matched while it had none. */
+  readonly rules: (Readings & { readonly untargeted: number })[]
   readonly classicBuses: { readonly labels: Labels; readonly matched: number }[]
   /** A bus, or one of its event sources. */
   readonly buses: { readonly labels: Labels; readonly counts: PublishCounts }[]
@@ -70,12 +70,12 @@ const ownerOf = ({ arn }: { readonly arn: string }): string => parseArn(arn).acc
 
 /** A classic name is unique only in its account and region, so those are labels too. */
 function* gatherClassic(scrape: Scrape, series: Series): Generator<undefined, void> {
-  const { classicBuses, rules, directory, deliveryCounts } = scrape.projections
+  const { classicBuses, rules, directory, deliveryCounts, untargetedMatches } = scrape.projections
   for (const bus of classicBuses.all()) {
     const { account: Account, region: Region } = parseArn(bus.arn)
     if (scrape.account !== undefined && scrape.account !== Account) continue
     const labels = { EventBusName: bus.name, Account, Region }
-    series.classicBuses.push({ labels, matched: deliveryCounts.matchedOn(bus.id) })
+    series.classicBuses.push({ labels, matched: deliveryCounts.matchedOn(bus.id) + untargetedMatches.of(bus.id) })
     const byRule = new Map(
       rules
         .onBus(bus.arn)
@@ -86,7 +86,7 @@ function* gatherClassic(scrape: Scrape, series: Series): Generator<undefined, vo
       byRule.get(ownerId)?.readings.push(readingOf(scrape, bus.id, id))
       yield
     }
-    for (const rule of byRule.values()) series.rules.push(rule)
+    for (const [id, rule] of byRule) series.rules.push({ ...rule, untargeted: untargetedMatches.of(bus.id, id) })
   }
 }
 

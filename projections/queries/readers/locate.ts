@@ -29,7 +29,10 @@ const allBuses = ({ projections }: QueryContext): ResourceEntry[] => {
 export const archivesHolding = ({ projections }: QueryContext, eventId: string): Archive[] =>
   projections.archives.all().filter(({ id }) => projections.archiveContents.sequenceOf(id, eventId) !== undefined)
 
-/** Finds a bus event by its id, or by its sequence number if only one of `buses` has that number. */
+/**
+ * Finds a bus event by its id, or by its sequence number if only one of `buses` has that number. If none of them has
+ * the id, it finds the event that a rule sent to one of them with that id in its envelope.
+ */
 export const locate = async (
   context: QueryContext,
   given: string,
@@ -62,6 +65,12 @@ export const locate = async (
       'InvalidInput',
       [`More than one bus has the sequence number ${id}. Give one of these ids:`, ...lines].join('\n'),
     )
+  }
+
+  for (const bus of idMs === undefined ? [] : buses) {
+    const sequence = projections.arrivals.sequenceOf(bus.id, id)
+    const busEvent = sequence === undefined ? undefined : await busEventAt(context, bus, sequence)
+    if (busEvent) return E.right({ bus, busEvent })
   }
 
   if (idMs !== undefined && (await hasAgedOut(context, buses, idMs))) {

@@ -187,6 +187,12 @@ test('an event that a rule sends to another account shows neither account the ru
     ...[...streams].map((stream) => ['log', { stream }]),
   ]
   for (const id of ['orders', 'billing']) expect(await markersSeenBy(id, bus, requests)).toEqual([id])
+
+  // The envelope's id is the only one that the receiving account's targets are shown.
+  const caller = { ...bus.owner, account: BILLING, operator: undefined }
+  const inspector = createInspector(sourcesWithin(bus.runtime.sourcesFor(caller), caller))
+  const { event } = await inspector.explain({ event: Entries[0].EventId })
+  expect(event).toMatchObject({ id: forward.eventId, bus: 'inbox', forwarded: undefined })
 })
 
 test('forwards, dead letters and takeovers tell no account of the buses, subscribers or queues of another', async () => {

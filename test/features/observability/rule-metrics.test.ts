@@ -71,3 +71,31 @@ test('a second hop counts as a loop, and a letter that its queue refuses as lost
     InvocationsFailedToBeSentToDlq: 1,
   })
 })
+
+test('a rule counts what it matches while it has no targets, and its bus counts each event once', async () => {
+  const scene = await startRouted({ owner: 'rule' })
+  const [EventBusName, Rule] = ['orders', 'count']
+  await scene.subscribe({ Name: 'bill', target: QUEUE, FilterConfiguration: dataFilter({ n: [2, 3] }) })
+  await scene.classic.putRule({ Name: Rule, EventBusName, EventPattern: '{"detail":{"data":{"n":[1,2]}}}' })
+  const publish = async () => {
+    await scene.publish({ n: 1 }, { n: 2 }, { n: 3 }, { n: 4 })
+    await scene.clock.advance(MINUTE)
+  }
+  const read = async () => {
+    const { of } = await scrape(scene)
+    const { MatchedEvents, TriggeredRules } = of({ EventBusName, RuleName: Rule })
+    return [of({ EventBusName, RuleName: undefined }).MatchedEvents, MatchedEvents, TriggeredRules]
+  }
+  await publish()
+  expect(await read()).toEqual([3, 2, 2])
+  await scene.classic.putTargets({ Rule, EventBusName, Targets: [{ Id: 'queue', Arn: QUEUE }] })
+  await publish()
+  await scene.classic.removeTargets({ Rule, EventBusName, Ids: ['queue'] })
+  await publish()
+  expect(await read()).toEqual([9, 6, 6])
+  await scene.classic.disableRule({ Name: Rule, EventBusName })
+  await publish()
+  await scene.clock.advance(20 * DAY)
+  await scene.restart()
+  expect(await read()).toEqual([11, 6, 6])
+})
