@@ -30,6 +30,7 @@ import { explainedEvent, notesOn } from './explained-event.js'
 import { inOrder, publishStep, type Finding } from './timeline.js'
 import { keptNotes } from './undelivered.js'
 import { VERDICTS, type Verdict, isArchived } from './verdicts.js'
+import { archiveNotes } from './archives.js'
 import { findEvent } from './find.js'
 import { noTargetsFinding } from './no-targets.js'
 import { whyNotAddressed } from './why-not-matched.js'
@@ -220,7 +221,7 @@ export const explain: Query<ExplainRequest, Explanation> = {
     return E.right({
       summary: summaryOf(context, found.right, groups),
       ...damageMember(damageFound()),
-      notes: [...keptNotes(eventContext), ...notesOn(event)],
+      notes: [...keptNotes(eventContext), ...archiveNotes(eventContext, outcomes), ...notesOn(event)],
       unverifiedCallers: unverifiedAmong([
         event.caller,
         ...outcomes.flatMap(({ timeline }) => timeline.map(({ caller }) => caller)),

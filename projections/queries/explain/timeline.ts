@@ -16,10 +16,16 @@ export interface Moment {
   readonly position: bigint
   /** Set for the copy of a dropped record, whose position says only when it was copied. */
   readonly isCopy?: true
+  readonly stream?: string
+  readonly revision?: number
 }
 
-export const isAfter = (a: Moment, b: Moment): boolean =>
-  (a.isCopy ?? b.isCopy) && a.timeMs !== b.timeMs ? a.timeMs > b.timeMs : a.position > b.position
+export const isAfter = (a: Moment, b: Moment): boolean => {
+  if (!a.isCopy && !b.isCopy) return a.position > b.position
+  if (a.timeMs !== b.timeMs) return a.timeMs > b.timeMs
+  // Records of one millisecond may share a copy, and with it a position.
+  return a.stream !== undefined && a.stream === b.stream ? a.revision! > b.revision! : a.position > b.position
+}
 
 export type TimedEntry = readonly [Moment, TimelineEntry]
 

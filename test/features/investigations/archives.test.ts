@@ -87,3 +87,20 @@ test('an event that has aged out of its bus is still found in the archive', asyn
   expect(found.eventId).toBe(id)
   expect(searched.summary).toContain('1 event archived in shop')
 })
+
+test('explain says which archives hold an event now, and that the dead letter of a kept event was written', async () => {
+  const scene = await start({ settings: { classicRetentionDays: 2, routes: { 'arn:aws:sqs:*': () => undefined } } })
+  const [Arn, EventBusName] = ['arn:aws:sqs:us-east-1:000000000000:queue', 'shop']
+  await scene.classic.createArchive({ ArchiveName: 'brief', EventSourceArn: `${EVENTS}:event-bus/shop` })
+  await scene.classic.putRule({ Name: 'broken', EventBusName, EventPattern: '{"version":["0"]}' })
+  const InputTransformer = { InputPathsMap: { all: '$' }, InputTemplate: '{"quoted":"<all>"}' }
+  const Targets = [{ Id: 'queue', Arn, InputTransformer, DeadLetterConfig: { Arn } }]
+  await scene.classic.putTargets({ Rule: 'broken', EventBusName, Targets })
+  const id = await scene.send()
+  await scene.classic.deleteArchive({ ArchiveName: 'brief' })
+  expect((await scene.explain(id)).notes).toEqual([expect.stringContaining('no longer in the archive brief')])
+
+  await scene.clock.advance(10 * DAY)
+  expect((await scene.explain(id)).notes).toContain('It is still in the archive shop.')
+  expect((await scene.outcome(id, 'broken')).reason).toContain(`Its dead letter was written to ${Arn}.`)
+})
