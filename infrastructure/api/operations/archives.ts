@@ -31,7 +31,6 @@ import { onReplay } from '../../runtime/replays.js'
 import { resourceId } from '../../support/random.js'
 import { classicOperation, type Call, type ResourceIn } from '../operation.js'
 import { ownedBus } from './classic-buses.js'
-import { runOrKeepTrying } from './commands.js'
 
 const named =
   (kind: string, member: string): ResourceIn =>
@@ -86,11 +85,14 @@ export const archiveOperations = (context: Context) => {
       command: () => E.right(command),
     })
 
+  /** If the rule cannot be written now, it is finished later and the call fails, since events would miss the archive. */
   const thenAlignRule = (call: Call) => async (result: Result<Archive>) => {
-    if (E.isRight(result))
-      await runOrKeepTrying(context, `managing the rule of ${result.right.arn}`, () =>
-        alignManagedRule(context, call, result.right),
-      )
+    if (E.isLeft(result)) return result
+    const align = () => alignManagedRule(context, call, result.right)
+    await align().catch((error: unknown) => {
+      context.inBackground(`managing the rule of ${result.right.arn}`, align)
+      throw error
+    })
     return result
   }
 
@@ -192,7 +194,11 @@ export const replayOperations = (context: Context) => {
         context
           .withLock(streams.replay(call.caller, ''), () => start(request, call))
           .then(
-            E.map(({ arn, state, createdMs }) => ({ ReplayArn: arn, State: state, ReplayStartTime: new Date(createdMs) })),
+            E.map(({ arn, state, createdMs }) => ({
+              ReplayArn: arn,
+              State: state,
+              ReplayStartTime: new Date(createdMs),
+            })),
           ),
       replayIn,
     ),

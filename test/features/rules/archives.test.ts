@@ -318,6 +318,20 @@ describe('a replay', () => {
   })
 })
 
+test('CreateArchive does not succeed while the archive has no rule to feed it', async () => {
+  const store = createMemoryStore()
+  let failures = 1
+  const append = (stream, ...rest) =>
+    stream.startsWith('rule-') && failures-- > 0 ? Promise.reject(new Error('away')) : store.append(stream, ...rest)
+  const bus = await startTestBus({ ledger: { ...store, append } })
+  onTestFinished(() => bus.close())
+  await expect(bus.classic.createArchive({ ArchiveName, EventSourceArn: BUS })).rejects.toMatchObject({
+    $fault: 'server',
+  })
+  await bus.clock.advance(MINUTE_MS)
+  expect((await bus.classic.listTargetsByRule({ Rule: MANAGED })).Targets).toHaveLength(1)
+})
+
 describe('when nodes fail', () => {
   const TAKEOVER_MS = MINUTE_MS
   const never = new Promise(() => {})
