@@ -70,8 +70,8 @@ const reportedIdsOf = ({ bytes, isCut }: Output): string[] | undefined => {
 }
 
 /**
- * Returns the failure of each entry in a call to the target, if any. A service with a batch API may refuse some
- * entries. Of the other targets, only a synchronous function or state machine can fail part of a batch.
+ * Returns the failure of each entry in a call to the target, if any. A service with a batch API, or a route, may refuse
+ * some entries. A function or a state machine can fail part of a batch only if it is called synchronously.
  */
 export const failuresOfEntries = (
   { stage, capabilities }: StageRenderer,
@@ -80,10 +80,8 @@ export const failuresOfEntries = (
 ): (Failure | undefined)[] => {
   const failures = results.map(({ failure }) => failure)
   const isOfCall = (failure: Failure | undefined) => failure !== undefined && failure.code !== 'PARTIAL_BATCH_FAILURE'
-  if (!isSynchronous(stage)) {
-    const hasBatchApi = !capabilities.takesJsonList && capabilities.block !== 'HttpParameters'
-    return hasBatchApi ? failures : failures.map((failure) => (isOfCall(failure) ? failure : undefined))
-  }
+  if (!isSynchronous(stage))
+    return capabilities.takesJsonList ? failures.map((failure) => (isOfCall(failure) ? failure : undefined)) : failures
   if (isOfCall(failures[0])) return failures
   const reported = reportedIdsOf(results[0]?.output ?? NO_OUTPUT)
   const [known, listed] = [new Set(ids), new Set(reported)]

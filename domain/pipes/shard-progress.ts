@@ -14,7 +14,7 @@ interface HeldRecord {
 }
 
 /** Returns which of a shard's parts a record belongs to. */
-export const partOf = ({ partitionKey }: StreamRecord, partCount: number): number =>
+export const partOf = ({ partitionKey }: Pick<StreamRecord, 'partitionKey'>, partCount: number): number =>
   partCount === 1 ? 0 : hash('sha256', partitionKey, 'buffer').readUInt32BE() % partCount
 
 const isAfter = (sequenceNumber: string, other: string | null | undefined): boolean =>

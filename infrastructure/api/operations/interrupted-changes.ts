@@ -6,7 +6,7 @@ import type { SecretStore } from '../../storage/secrets/secret-store.js'
 import { settleClaim } from './claims.js'
 import { endGraceWhenDue, finishProvisioning, finishTransition, runWhenDue } from './follow-ups.js'
 import type { Pipes } from '../../pipes/pipes.js'
-import { finishPipeTransition } from './pipes.js'
+import { finishPipeTransition, watchPipeTransitions } from './pipes.js'
 
 /** A claim younger than `claimTimeoutMs` is left for now, because it may be a live node's. */
 const finishAll = async (
@@ -30,7 +30,7 @@ const finishAll = async (
   await Promise.all(context.projections.pipes.all().map((pipe) => finishPipeTransition(context, pipes, pipe)))
 }
 
-const CAN_BE_HALF_DONE = new Set(['bus', 'subscriber', 'source', 'archive', 'pipe'])
+const CAN_BE_HALF_DONE = new Set(['bus', 'subscriber', 'source', 'archive'])
 
 /**
  * Finishes what earlier servers left half done, and from then on what other nodes begin. It does not wait for a node to
@@ -53,5 +53,6 @@ export const finishInterruptedChanges = (
       context.inBackground("finishing other nodes' changes", finish)
     })
   })
+  watchPipeTransitions(context, pipes)
   return finish()
 }

@@ -22,6 +22,7 @@ import { execute } from '../../runtime/execute.js'
 import { resourceId } from '../../support/random.js'
 import { classicOperation, type Call, type ResourceIn } from '../operation.js'
 import { runWhenDue } from './follow-ups.js'
+import { isIn } from '../../../domain/catalogue.js'
 
 /** Takes a pipe out of its passing state when that is due, if it is in one. */
 export const finishPipeTransition = async (context: Context, pipes: Pipes, pipe: Pipe): Promise<void> => {
@@ -36,6 +37,22 @@ export const finishPipeTransition = async (context: Context, pipes: Pipes, pipe:
       id,
       modifiedMs,
       sourceProblem,
+    })
+  })
+}
+
+/** A call usually finishes its own change well within this time. */
+const UNFINISHED_AFTER_MS = 5000
+
+/** Finishes the changes whose calls did not, because their node died or never learnt that its append was written. */
+export const watchPipeTransitions = (context: Context, pipes: Pipes): void => {
+  const { clock, projections, settings } = context
+  context.onRecorded((recorded) => {
+    const pipe = isIn('pipe', recorded) ? projections.pipes.byId(recorded.event.id) : undefined
+    if (!pipe || !isPassing(pipe.currentState)) return
+    clock.at(pipe.modifiedMs + settings.busTransitionMs + UNFINISHED_AFTER_MS, () => {
+      if (projections.pipes.byId(pipe.id) === pipe)
+        context.inBackground(`finishing a change to ${pipe.arn}`, () => finishPipeTransition(context, pipes, pipe))
     })
   })
 }

@@ -1,6 +1,23 @@
 import type { Clock } from '../../support/clock.js'
 import type { Ports } from '../../server/ports.js'
 import { untilAnyAborts } from '../../support/signals.js'
+import type { Sources } from '../../pipes/sources.js'
+
+/** Has every call to a source go through a function. It is told whether the call is one that can fail. */
+export const sourcesThrough = (
+  sources: Sources,
+  through: <A>(call: () => Promise<A>, canFail: boolean) => Promise<A>,
+): Sources => ({
+  whyUnreachable: (...call) => sources.whyUnreachable(...call),
+  whenReadable: (...call) => through(() => sources.whenReadable(...call), false),
+  visibilityTimeoutMsOf: (...call) => through(() => sources.visibilityTimeoutMsOf(...call), true),
+  receiveMessages: (...call) => through(() => sources.receiveMessages(...call), true),
+  deleteMessages: (...call) => through(() => sources.deleteMessages(...call), true),
+  changeVisibility: (...call) => through(() => sources.changeVisibility(...call), true),
+  listShards: (...call) => through(() => sources.listShards(...call), true),
+  shardIterator: (...call) => through(() => sources.shardIterator(...call), true),
+  readRecords: (...call) => through(() => sources.readRecords(...call), true),
+})
 
 /** Wraps a runtime's ports, so that a test can make its process appear to freeze or die. */
 export class KillSwitch {
@@ -58,17 +75,7 @@ export class KillSwitch {
         erase: (...call) => this.#call(() => secrets.erase(...call)),
       },
       transport: { ...transport, exchange: (...call) => this.#call(() => transport.exchange(...call)) },
-      sources: sources && {
-        whyUnreachable: (...call) => sources.whyUnreachable(...call),
-        whenReadable: (...call) => this.#call(() => sources.whenReadable(...call)),
-        visibilityTimeoutMsOf: (...call) => this.#call(() => sources.visibilityTimeoutMsOf(...call)),
-        receiveMessages: (...call) => this.#call(() => sources.receiveMessages(...call)),
-        deleteMessages: (...call) => this.#call(() => sources.deleteMessages(...call)),
-        changeVisibility: (...call) => this.#call(() => sources.changeVisibility(...call)),
-        listShards: (...call) => this.#call(() => sources.listShards(...call)),
-        shardIterator: (...call) => this.#call(() => sources.shardIterator(...call)),
-        readRecords: (...call) => this.#call(() => sources.readRecords(...call)),
-      },
+      sources: sources && sourcesThrough(sources, (call) => this.#call(call)),
       evaluator: { ...evaluator, evaluate: (...call) => this.#call(() => evaluator.evaluate(...call)) },
     }
   }

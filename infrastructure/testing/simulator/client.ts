@@ -51,6 +51,7 @@ export const clientOf = (world: World, machine: Machine) => {
   return {
     v2: call('v2'),
     classic: call('classic'),
+    pipes: call('pipes'),
     redrive: (subscriber: string) =>
       ask(async ({ sourcesFor }) => redrive.ask(await deterministicContextOf(sourcesFor(callerNow())), { subscriber })),
     dismiss: (subscriber: string) =>

@@ -6,6 +6,8 @@ import { NO_TABLES, type TableStore } from '../../storage/tables/table-store.js'
 import { waitUntil } from '../../support/clock.js'
 import { createRepeatableEvaluator } from '../fakes/ports.js'
 import type { World } from './world.js'
+import { SourceError } from '../../pipes/sources.js'
+import { sourcesThrough } from '../fakes/kill-switch.js'
 
 /** A failure that the story asked for. Any other error is the bus's own. */
 export class InjectedFault extends Error {}
@@ -23,7 +25,7 @@ const never = <A>(): Promise<A> => new Promise(() => undefined)
 export const faultyPorts = (
   world: World,
   host: Host,
-): Pick<Ports, 'ledger' | 'secrets' | 'transport' | 'evaluator'> => {
+): Pick<Ports, 'ledger' | 'secrets' | 'transport' | 'sources' | 'evaluator'> => {
   const { clock, ledger, secrets, stage, reached } = world
   const { transport } = world.targets
   const evaluator = createRepeatableEvaluator(clock)
@@ -86,6 +88,11 @@ export const faultyPorts = (
       erase: (...call) => through('erasing a secret', () => secrets.erase(...call)),
     },
     transport: { ...transport, exchange: (...call) => through('request', () => transport.exchange(...call), false) },
+    sources: sourcesThrough(world.sources.port, (call, canFail) =>
+      through('a call to a source', call, canFail).catch((error: unknown) => {
+        throw error instanceof InjectedFault ? new SourceError(error.message) : error
+      }),
+    ),
     evaluator: { ...evaluator, evaluate: (...call) => through('evaluation', () => evaluator.evaluate(...call)) },
   }
 }

@@ -4,6 +4,7 @@ import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../../domain/support/t
 import { scheduleOf } from './classic/requests.js'
 import { takesBatches } from './requests.js'
 import type { EventSpec, Kind, Policy, Stage, Step, Story } from './story.js'
+import { settingsInWords } from './pipes/story.js'
 
 const UNITS = [
   [DAY_MS, 'd'],
@@ -107,6 +108,16 @@ const sentence = (step: Step, stage: Stage): string => {
         `Replay the archive of ${step.bus} to ${step.rule ?? 'every rule'}`,
         step.cancels && 'and cancel it',
       )
+    case 'put-pipe':
+      return listed(`Pipe ${step.source} to ${step.target}: ${wanted(step.only)}`, ...settingsInWords(step))
+    case 'stop-pipe':
+    case 'start-pipe':
+    case 'delete-pipe':
+      return `${capitalized(step.do.replace('-', ' '))} ${step.source}`
+    case 'feed':
+      return `Feed ${step.source}: ${listed(...step.events.map(event))}`
+    case 'reshard':
+      return `${step.merges ? 'Merge two shards' : 'Split a shard'} of ${step.source}`
     case 'rotate':
       return 'Give the connection new credentials'
     case 'deauthorize':

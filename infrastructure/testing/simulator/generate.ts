@@ -6,6 +6,7 @@ import { classicGenerators, repair, roundTrip, withAffordableSchedules } from '.
 import { createDice, type Dice } from './dice.js'
 import type { EventSpec, Policy, Request, Service, Stage, Step, Story, Subscribe } from './story.js'
 import { SERVICES } from './targets.js'
+import { pipeGenerators } from './pipes/story.js'
 
 const subscribe = (members: Pick<Subscribe, 'target' | 'policy'> & Partial<Subscribe>): Step => ({
   do: 'subscribe',
@@ -285,8 +286,29 @@ const ruleStory = (seed: number, dice: Dice, stage: Stage): Story => {
   return configured({ seed, stage, steps }, services)
 }
 
-/** Every third seed gives a story of rules. */
+/** A story of pipes has the same faults too, and a few subscribers. */
+const pipeStory = (seed: number, dice: Dice, stage: Stage): Story => {
+  const { subscribe, publish, filter, policy, stop, resume, withdraw, redrive, retain, ...shared } = stepGenerators(
+    dice,
+    stage,
+  )
+  const { opening, feed, kinds } = pipeGenerators(dice)
+  const call = (weight: number, make: () => Request) => weighted(weight, () => callOf(make(), dice, stage.nodes))
+  const feeding = call(16, feed)
+  const others = [...Object.values(shared), weighted(1, subscribe.make), weighted(1, publish.make)]
+  const makers = someOf([feeding, ...kinds.map((kind) => call(...kind)), ...others], dice, feeding.make)
+  const steps = [
+    ...opening.map((request): Step => ({ ...request, node: 0 })),
+    ...(dice.oneIn(2) ? [shared.answer.make()] : []),
+    ...Array.from({ length: 8 + dice.below(24) }, () => dice.pick(...makers)()),
+  ]
+  const story = configured({ seed, stage, steps }, ['sqs', 'sns', 'lambda', 'step-functions', 'firehose'])
+  // The checks find each record in the body of a request.
+  return { ...story, stage: { ...story.stage, hookTakesGet: undefined, hookHasWildcard: undefined } }
+}
+
+/** Every third seed gives a story of rules, and one in nine a story of pipes. */
 export const generateStory = (seed: number): Story => {
   const dice = createDice(seed, 'story')
-  return (seed % 3 === 0 ? ruleStory : subscriberStory)(seed, dice, stageOf(dice))
+  return (seed % 3 === 0 ? ruleStory : seed % 9 === 5 ? pipeStory : subscriberStory)(seed, dice, stageOf(dice))
 }

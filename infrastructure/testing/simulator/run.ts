@@ -15,6 +15,7 @@ import type { Step, Story } from './story.js'
 import { checkUndelivered, checkWaits } from './checks/explain.js'
 import { User } from './user.js'
 import { World, type InjectedBug, type Violation } from './world.js'
+import { arePipesDrained, checkPipes } from './checks/pipes.js'
 
 interface RunResult {
   readonly violation: Violation | undefined
@@ -120,7 +121,12 @@ class Run {
     await clock.advance(Math.max(0, world.storeAwayUntilMs - clock.nowMs()))
     await this.#call(0, (client) => this.#user.resumeAll(client))
     await this.#until('drains', 'Work is still open', this.#timeoutMs, () =>
-      machines.every(({ serving }) => serving && isDrained(serving.runtime, world)),
+      machines.every(
+        ({ serving }) =>
+          serving &&
+          isDrained(serving.runtime, world) &&
+          arePipesDrained(this.#user.pipes, serving.runtime.context.projections),
+      ),
     )
   }
 
@@ -144,15 +150,21 @@ class Run {
       for (const situation of situationsOf(attempt)) world.reached.add(situation)
     const sources = { ...sourcesFor(CALLER), ledger: world.ledger }
     const queryContext = await deterministicContextOf({ ...sources, projections: () => context.projections })
-    const violation =
-      (await checkAgainstObservations(world, this.#user.acknowledged, records)) ??
-      checkDestinations(world, records) ??
-      checkClassic(world, this.story, records) ??
-      checkFairness(world, records) ??
-      (await checkUndelivered(queryContext, records)) ??
-      (await checkWaits(queryContext, records))
+    // The other checks know a bus event's deliveries, and a pipe's record may be read many times.
+    const violation = records.some(({ event }) => event.type === 'PipeCreated')
+      ? checkPipes(world, this.#user.pipes, context.projections, records)
+      : ((await checkAgainstObservations(world, this.#user.acknowledged, records)) ??
+        checkDestinations(world, records) ??
+        checkClassic(world, this.story, records) ??
+        checkFairness(world, records) ??
+        (await checkUndelivered(queryContext, records)) ??
+        (await checkWaits(queryContext, records)))
     if (violation) return violation
-    const { firstBad } = await checkLaws(sources, { received: world.targets.attempts, drained: true })
+    const { firstBad } = await checkLaws(sources, {
+      received: world.targets.attempts,
+      deleted: world.sources.deleted,
+      drained: true,
+    })
     return firstBad ? { check: firstBad.law, message: firstBad.cause } : leftoverIn(sources.savedTables())
   }
 }

@@ -16,7 +16,7 @@ const PLAINEST: Partial<Stage> = {
 }
 
 /** The members that a step may lack, besides its flags. */
-const OPTIONAL = ['only', 'parameters', 'input', 'everyMinutes']
+const OPTIONAL = ['only', 'parameters', 'input', 'everyMinutes', 'enrichment', 'retries']
 
 const without = <A>(items: readonly A[], from: number, count = 1): A[] => items.toSpliced(from, count)
 

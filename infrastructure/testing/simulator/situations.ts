@@ -69,6 +69,13 @@ export const SITUATIONS = [
   'event replayed',
   'replay completed',
   'replay cancelled',
+  'record enriched',
+  'record returned',
+  'message came back',
+  'shard finished',
+  'part of a shard ahead',
+  'pipe failing',
+  'pipe deleted',
   'clock leapt',
   'append failed',
   'append unanswered',
@@ -151,7 +158,8 @@ export const situationsIn = (records: readonly RecordedEvent<DomainEvent>[]): Si
       case 'RuleStateChanged':
         return [event.state === 'DISABLED' && 'rule disabled']
       case 'BusEventsPublished':
-        return event.entries.flatMap(({ missingBus, scheduled, archived, replayed }): Shown[] => [
+        return event.entries.flatMap(({ missingBus, scheduled, archived, replayed, sourceRecord }): Shown[] => [
+          (sourceRecord?.receiveCount ?? 0) > 1 && 'message came back',
           missingBus !== undefined && 'event for a missing bus',
           scheduled && (timeMs - scheduled.dueMs > 10 * SECOND_MS ? 'schedule fired late' : 'schedule fired'),
           archived && 'event archived',
@@ -166,7 +174,8 @@ export const situationsIn = (records: readonly RecordedEvent<DomainEvent>[]): Si
         return []
       case 'DeliveryAttemptsSucceeded': {
         const { version, changedMs } = subscriber(event.subscriberId)
-        return event.attempts.flatMap(({ sequence, number, startedMs, durationMs }): Shown[] => [
+        return event.attempts.flatMap(({ sequence, number, startedMs, durationMs, enrichment }): Shown[] => [
+          enrichment && 'record enriched',
           number > 1 && 'delivered on a retry',
           (matchedUnder.get(`${event.subscriberId} ${sequence}`) ?? version) < version && 'old version delivered',
           startedMs < changedMs && changedMs < startedMs + durationMs && 'update during an attempt',
@@ -190,6 +199,7 @@ export const situationsIn = (records: readonly RecordedEvent<DomainEvent>[]): Si
           event.exhausted && (event.exhausted === 'MaximumRetryAttempts' ? 'retries exhausted' : 'age exhausted'),
           event.end === 'expired' && subscriber(event.subscriberId).isStopped && 'expiry while stopped',
           event.end === 'skipped' && 'skipped at LATEST',
+          event.end === 'returned' && 'record returned',
           (event.end === 'abandoned' || event.end === 'dead-lettered') && event.end,
         ]
       case 'ConnectionAuthorizationFailed':
@@ -216,6 +226,11 @@ export const situationsIn = (records: readonly RecordedEvent<DomainEvent>[]): Si
           categoryOf(event.stream) === 'deliveries' && 'deliveries cut',
           event.evicted && 'kept event evicted',
         ]
+      case 'ShardsCheckpointed':
+        return event.shards.flatMap(({ isFinished, parts }): Shown[] => [
+          isFinished && 'shard finished',
+          parts && 'part of a shard ahead',
+        ])
       case 'BusClaimSettled':
         return [event.outcome !== 'completed' && 'claim abandoned']
       case 'DeliveryTakenOver':
@@ -242,6 +257,8 @@ const BY_TYPE: Partial<Record<DomainEvent['type'], Situation>> = {
   ArchiveDeleted: 'archive deleted',
   ReplayCompleted: 'replay completed',
   ReplayCancelled: 'replay cancelled',
+  PipeFailing: 'pipe failing',
+  PipeDeleted: 'pipe deleted',
   ClockLeapt: 'clock leapt',
   DeliveryHandedBack: 'bus handed back',
 }

@@ -3,6 +3,7 @@
 import type { TargetType } from '../../../domain/targets/target-types.js'
 import type { FixedAnswer } from '../fakes/answers.js'
 import type { ClassicRequest } from './classic/story.js'
+import type { PipeRequest } from './pipes/story.js'
 
 export type BusName = 'orders' | 'audit'
 /** Two API destinations, of which `narrow` takes one request a second; a queue or another service; the second bus. */
@@ -81,6 +82,7 @@ export type Change =
 
 export type Request =
   | ClassicRequest
+  | PipeRequest
   | Subscribe
   | (Change & { readonly who: string })
   | { readonly do: 'publish'; readonly bus: BusName; readonly events: readonly EventSpec[] }

@@ -4,6 +4,7 @@ import * as requests from './requests.js'
 import type { BusName, Change, Kind, Request, Subscribe, TargetName } from './story.js'
 import { kindOf, parametersOf, serviceOf } from './targets.js'
 import type { World } from './world.js'
+import { PipeUser } from './pipes/user.js'
 
 /** A subscriber, or a target of a rule. */
 interface Recipient {
@@ -43,11 +44,13 @@ export class User {
   ])
   readonly acknowledged: Acknowledged[] = []
   readonly #subscriptions = new Map<string, KnownSubscriber>()
+  readonly pipes: PipeUser
   readonly #classic: ClassicUser
   #serial = 0
 
   constructor(private readonly world: World) {
     this.arns.set('queue', serviceOf(world.stage).arn)
+    this.pipes = new PipeUser(world, this.arns)
     this.#classic = new ClassicUser(world, this.arns, this.acknowledged)
   }
 
@@ -93,6 +96,7 @@ export class User {
         return client.v2('UpdateEventBus', { EventBusArn: this.arns.get(step.bus), StorageConfiguration })
       }
       default: {
+        if ('source' in step) return this.pipes.make(client, step)
         if (!('who' in step)) return this.#classic.make(client, step)
         const subscription = this.#subscriptions.get(step.who)
         return subscription && this.#change(client, subscription, step)
@@ -100,8 +104,12 @@ export class User {
     }
   }
 
-  /** Resumes every subscriber, including those whose creation was never acknowledged. */
-  async resumeAll({ v2 }: Client): Promise<void> {
+  /** Resumes every pipe and subscriber, including those whose creation was never acknowledged. */
+  async resumeAll(client: Client): Promise<void> {
+    const { v2 } = client
+    // A stream's records may be retried for ever, so a pipe needs a connection that works.
+    if (this.pipes.fed.length > 0) await this.make(client, { do: 'rotate' })
+    await this.pipes.startAll(client)
     const listed = await v2<{ Subscribers: { SubscriberArn: string }[] }>('ListSubscribers', {})
     for (const { SubscriberArn } of listed?.Subscribers ?? []) {
       this.world.serviceFaults.faults.failResume(SubscriberArn, { times: 0 })

@@ -13,6 +13,8 @@ import { holdsBadEvent } from './requests.js'
 import type { Situation } from './situations.js'
 import { CLASSIC_RETENTION_DAYS, KEPT_DAYS, type Stage, type Story } from './story.js'
 import { serviceOf } from './targets.js'
+import { MemorySources, type TestSources } from '../fakes/test-sources.js'
+import { DEFAULT_REGION, parseArn } from '../../../domain/aws/arn.js'
 
 export interface Violation {
   /** The name of a law, or of one of the simulator's own checks. */
@@ -25,13 +27,21 @@ export interface Violation {
 /** Wraps a process's ports with a deliberate bug, to show that the simulator would find it. */
 export type InjectedBug = (ports: Ports) => Ports
 
+/** A pipe's enrichment answers with what it was asked, and so for simplicity does its target. */
+const echoing = ({ subscriberArn, body }: TargetRequest, answer: FixedAnswer | undefined): FixedAnswer | undefined => {
+  if (parseArn(subscriberArn).service !== 'pipes' || typeof answer === 'string') return answer
+  return { ...(typeof answer === 'number' ? { status: answer } : answer), body }
+}
+
 /** All that outlasts a process: the clock, the stores and the targets, and what the simulator has seen of them. */
 export class World {
   readonly clock = createVirtualClock()
   readonly secrets = createMemorySecretStore()
   readonly serviceFaults = createServiceFaults(() => true)
-  readonly targets = new CapturedTargets(this.clock, { answer: (request) => this.#answer(request) })
+  readonly targets = new CapturedTargets(this.clock, { answer: (request) => echoing(request, this.#answer(request)) })
   readonly ledger: EventStore
+  readonly sources: MemorySources
+  readonly testSources: TestSources
   /** Every record that was ever appended, whatever retention has dropped since. */
   readonly appended: StoredRecord[] = []
   readonly reached = new Set<Situation>()
@@ -68,6 +78,8 @@ export class World {
     this.random = createSeededRandom(seed, 'runtime')
     this.dice = createDice(seed, 'world')
     const store = createMemoryStore()
+    this.sources = new MemorySources(this.clock, createSeededRandom(seed, 'sources'), () => store.lastPosition())
+    this.testSources = this.sources.in({ account: this.settings.account, region: DEFAULT_REGION })
     this.ledger = {
       ...store,
       append: async (stream, expectedRevision, records) => {

@@ -18,6 +18,15 @@ test.each([
     (after) => [{ do: 'fail', node: 0, after }, subscribe(0)],
   ],
   [
+    'a pipe leaves a passing state whose append was never answered',
+    ALONE,
+    (after) => [
+      { do: 'put-pipe', source: 'inbox', target: 'queue', node: 0 },
+      { do: 'fail', node: 0, after },
+      { do: 'start-pipe', source: 'inbox', node: 0 },
+    ],
+  ],
+  [
     'a frozen node cannot create a subscriber once its claim is given up',
     PAIR,
     (after) => [{ do: 'freeze', node: 1, after, ms: 8 * HOUR }, subscribe(1)],
