@@ -80,6 +80,8 @@ const DeliveriesRedriven = domainEvent(
   {
     /** Set if the deliveries had ended for this other subscription, which is gone and whose name it now has. */
     inheritedFrom: t.string,
+    /** Set if these are first deliveries, of bus events that the filters now match and that it was never given. */
+    missed: t.literal(true),
   },
 )
 export type DeliveriesRedriven = t.TypeOf<typeof DeliveriesRedriven>

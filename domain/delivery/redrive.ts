@@ -1,4 +1,5 @@
-// A redrive opens again deliveries that ended undelivered. The shell chooses them and reads their bus events.
+// A redrive opens again deliveries that ended undelivered, or opens those that the filters missed. The shell chooses
+// them and reads their bus events.
 import * as E from 'fp-ts/lib/Either.js'
 import { refuse, type Result } from '../event-sourcing/refusal.js'
 import type { DeliveriesRedriven, Match } from './events.js'
@@ -19,6 +20,8 @@ export interface RedriveCommand {
   readonly filterVersion?: number
   /** The id of the subscription whose deliveries they were, if that is one that this has replaced. */
   readonly inheritedFrom?: string
+  /** Set if the subscription was never given these bus events. */
+  readonly missed?: true
 }
 
 /** Makes one match for each time of ingestion, as the matcher makes one for each publish. */
@@ -42,10 +45,14 @@ export const decideRedrive = (
   command: RedriveCommand,
   subscription: Subscription,
   revision: number,
+  hasStarted: boolean,
 ): Result<DeliveriesRedriven[]> => {
-  const { name, inheritedFrom, filterVersion = subscription.filterVersion } = command
+  const { name, inheritedFrom, missed, filterVersion = subscription.filterVersion } = command
+  if (!hasStarted) return refuse('ConcurrentModification', `Delivery to ${name} has not started yet. Run it again.`)
   if (filterVersion !== subscription.filterVersion)
     return refuse('ConcurrentModification', `The filters of ${name} changed during the redrive. Run it again.`)
   const matches = matchesOf(command, subscription)
-  return E.right([{ type: 'DeliveriesRedriven', subscriberId: subscription.id, revision, matches, inheritedFrom }])
+  return E.right([
+    { type: 'DeliveriesRedriven', subscriberId: subscription.id, revision, matches, inheritedFrom, missed },
+  ])
 }

@@ -3,7 +3,7 @@ import { endsAtMostOnce, endsHaveCause, everythingEnds } from './delivery/ends.j
 import { explainAgreesWithTargets } from './delivery/explanations.js'
 import { fifoOrderHolds } from './delivery/fifo.js'
 import { hopelessFailuresEnd, removedTargetsDrain } from './delivery/failure-policies.js'
-import { onlyReplacementsInherit } from './delivery/redrives.js'
+import { missedWasNeverGiven, onlyReplacementsInherit } from './delivery/redrives.js'
 import { targetsWithinLimit } from './rule/targets.js'
 import { eventsReplayOnce } from './sources/replays.js'
 import { instantsFireOnce } from './sources/schedules.js'
@@ -74,6 +74,7 @@ export const LAWS = [
   removedTargetsDrain,
   everythingEnds,
   onlyReplacementsInherit,
+  missedWasNeverGiven,
   undeliveredIsKept,
   deadLettersAreSettled,
   explainAgreesWithTargets,

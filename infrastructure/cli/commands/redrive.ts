@@ -1,6 +1,7 @@
 // `redrive` and `dismiss`, which choose undelivered events in the same way.
 import type { Redrive, RedriveRequest } from '../../../projections/queries/undelivered/redrive.js'
 import type { Choice, Chosen, Example } from '../../../projections/queries/undelivered/choosing.js'
+import type { Missed } from '../../../projections/queries/undelivered/missed.js'
 import type { Dismissal } from '../../../projections/queries/undelivered/dismiss.js'
 import { plural } from '../../../projections/queries/context/wording.js'
 import { OperatorError } from '../../support/operator-error.js'
@@ -10,7 +11,10 @@ import { report, styled, type Line, type OutputOptions } from '../terminal.js'
 import { forecastOf, reportWithWarnings } from '../warnings.js'
 
 export interface RedriveOptions
-  extends ReadOptions, OutputOptions, Pick<RedriveRequest, 'since' | 'until' | 'dryRun' | 'ignoreFilter'> {
+  extends
+    ReadOptions,
+    OutputOptions,
+    Pick<RedriveRequest, 'since' | 'until' | 'dryRun' | 'ignoreFilter' | 'missed' | 'includeNotSubscribed'> {
   readonly end?: RedriveRequest['ends']
   readonly code?: string[]
   readonly id?: string[]
@@ -35,7 +39,30 @@ const chosenInWords = (
   ),
 ]
 
+const missedInWords = (answer: Redrive, missed: Missed, source: Source, isBlocked: boolean): Line[] => {
+  const { subscriber, dryRun, selected, stopped } = answer
+  const { scanned, examples, notSubscribed, awaitingReplay, copies, isChangePending } = missed
+  const events = plural(selected, 'missed event')
+  const action = isBlocked ? `queued for ${subscriber}, which cannot deliver now` : `delivered to ${subscriber}`
+  const outcome = dryRun ? `${events} would be ${action}. Nothing was sent.` : `${events} will be ${action}.`
+  const none = `There is nothing to send to ${subscriber}, among ${plural(scanned, 'retained event')}.`
+  const left = (count: number, why: string) => count > 0 && `Left ${plural(count, 'matching event')} ${why}`
+  return [
+    [styled('bold', selected === 0 ? none : outcome)],
+    ...(dryRun ? examples : []).map(({ eventId, time }) => [styled('dim', `  ${eventId}  published at ${time}`)]),
+    ...chosenInWords(answer, source),
+    ...[
+      stopped && selected > 0 && 'It is stopped, so they wait until it is resumed.',
+      left(notSubscribed, 'from when it did not exist or was disabled. Add --include-not-subscribed to send them.'),
+      left(awaitingReplay, 'that its own replay has yet to reach.'),
+      left(copies, 'that a replay of an archive published. To send those, replay the archive again.'),
+      isChangePending && 'Its last change has yet to take effect, so it may miss more. Run this again afterwards.',
+    ].filter((line) => line !== false),
+  ]
+}
+
 export const redriveInWords = (answer: Redrive, source: Source = {}, isBlocked = false): Line[] => {
+  if (answer.missed) return missedInWords(answer, answer.missed, source, isBlocked)
   const { subscriber, reference, dryRun, selected, stopped, rejected, skippedLeft, withoutTarget, replayed } = answer
   const events = plural(selected, 'event')
   const action = isBlocked ? `queued for ${subscriber}, which cannot deliver now` : `delivered to ${subscriber} again`
@@ -88,7 +115,8 @@ const choiceOf = (command: string, subscriber: string, options: RedriveOptions):
 }
 
 export const redrive = async (subscriber: string, options: RedriveOptions): Promise<void> => {
-  const request = { ...choiceOf('redrive', subscriber, options), ignoreFilter: options.ignoreFilter }
+  const { ignoreFilter, missed, includeNotSubscribed } = options
+  const request = { ...choiceOf('redrive', subscriber, options), ignoreFilter, missed, includeNotSubscribed }
   const [answer, forecast] = await inspect(options, async (inspector, watch) => {
     const answer = await inspector.redrive(request, watch)
     return [answer, await forecastOf(inspector, { subscriber: answer.subscriberArn })] as const

@@ -115,7 +115,10 @@ resource existed at neither time.`,
 
   redrive: `
 --end, --code and --id may be repeated. --id chooses an event even if it was
-skipped or the filters reject it. Only --dry-run works with --ledger.`,
+skipped or the filters reject it. Only --dry-run works with --ledger.
+
+With --missed, --since and --until are times of publishing, and an event must
+match the filters even if --id names it. For a rule, each target counts apart.`,
 
   dismiss: `
 --end, --code and --id may be repeated. Only --dry-run works with --ledger.`,

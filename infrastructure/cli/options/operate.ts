@@ -1,5 +1,5 @@
 // The options of the commands that run a server, call its API, or maintain a ledger.
-import { InvalidArgumentError, type Command } from 'commander'
+import { InvalidArgumentError, Option, type Command } from 'commander'
 import type { ApplyOptions } from '../commands/apply.js'
 import {
   among,
@@ -132,8 +132,16 @@ export const addRedrive = ({ reading }: CommandFactories): void => {
       .hook('preAction', among('end', ends))
       .hook('preAction', among('code', codes))
 
-  choosing('redrive', 'deliver again what was dead-lettered, dropped or expired')
+  choosing('redrive', 'deliver again what was dead-lettered, dropped or expired, or send what a filter missed')
     .option('--ignore-filter', "also send events that the subscriber's filters now reject")
+    .addOption(
+      new Option('--missed', 'send instead the retained events that it now matches, and was never given').conflicts([
+        'end',
+        'code',
+        'ignoreFilter',
+      ]),
+    )
+    .option('--include-not-subscribed', 'with --missed: also those from before it existed, or while it was disabled')
     .action(lazily(async () => (await import('../commands/redrive.js')).redrive))
 
   choosing('dismiss', 'let go of undelivered events, so that their subscriber is no longer failing').action(

@@ -37,7 +37,9 @@ export const endsAtMostOnce = law({
           ? undefined
           : `gives an outcome for ${theEvent(sequence)}, which had no open delivery to that subscriber`
       },
-      opened({ model, sequence, delivery }) {
+      opened({ model, sequence, delivery }, { event }) {
+        // A missed event has had no delivery, which a law of its own checks.
+        if (event.type === 'DeliveriesRedriven' && event.missed) return undefined
         if (!delivery.redrive || hasAgedOut(model, sequence)) return undefined
         const failedFor = context.referenceModel.subscriptions.get(delivery.redrive.inheritedFrom ?? '') ?? model
         if (!redrivableOf(failedFor).get(sequence))

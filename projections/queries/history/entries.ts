@@ -174,7 +174,7 @@ export const versionEntry = (
 export const undeliveredEntry = (resource: ResourceEntry, last: RecordedEvent<DomainEvent>, count: number) => {
   const [action, counted] =
     last.event.type === 'DeliveriesRedriven'
-      ? [`redrove ${plural(count, 'event')} to`, { redriven: count }]
+      ? [`redrove ${plural(count, last.event.missed ? 'missed event' : 'event')} to`, { redriven: count }]
       : [`dismissed ${plural(count, 'undelivered event')} of`, { dismissed: count }]
   return { ...entryOf(last, subjectOf(resource), `${whoIn(last)} ${action} ${titleOf(resource)}.`), ...counted }
 }

@@ -14,12 +14,12 @@ import { busEventAt } from '../readers/bus-events.js'
 import type { QueryContext } from '../context/query.js'
 import { locateOn } from '../readers/locate.js'
 import { busIdOf, fullNameOf, referenceTo, resolveSubscriber } from '../context/resolve-name.js'
-import { isInPeriod, periodOf } from '../context/period.js'
+import { isInPeriod, periodOf, type Period } from '../context/period.js'
 import { moment, resourceName, several, yesOrNo } from '../context/request-fields.js'
 import { iso } from '../context/time.js'
 import { withReplaced } from './replacements.js'
 
-const PER_RECORD = 2000
+export const PER_RECORD = 2000
 export const EXAMPLES_MAX = 10
 
 export const CHOICE_MEMBERS = {
@@ -70,7 +70,11 @@ type Decided = Decision<DeliveriesRedriven | DeliveriesDismissed>
 /** A query context that can also append to the ledger, on behalf of a caller. */
 export interface WritableQueryContext extends QueryContext {
   /** Appends what `decide` returns, once the projections hold the whole stream. A read-only ledger lacks it. */
-  readonly record?: (operation: Operation, stream: string, decide: () => Decided) => Promise<Result<unknown>>
+  readonly record?: (
+    operation: Operation,
+    stream: string,
+    decide: (nowMs: number) => Decided,
+  ) => Promise<Result<unknown>>
 }
 
 /** What is to be done with the chosen deliveries of one subscription. */
@@ -109,7 +113,7 @@ export const exampleOf = ({ end, code, endedMs }: RedrivableDelivery, eventId: s
 })
 
 /** The ids that were asked for, by sequence number. */
-const locateAll = async (
+export const locateAll = async (
   context: QueryContext,
   bus: ResourceEntry,
   ids: readonly string[] = [],
@@ -123,16 +127,19 @@ const locateAll = async (
   return E.right(asked)
 }
 
-/**
- * Applies an action to the chosen deliveries, a page at a time. The append that records it also takes them off the
- * redrivable list, so a second run finds nothing left to do.
- */
-export const choose = async (
+/** What a request is about. */
+export interface Subject {
+  readonly resource: ResourceEntry
+  readonly bus: ResourceEntry
+  readonly period: Period
+}
+
+/** Finds what a request names, and refuses one that cannot be carried out here. */
+export const findSubject = (
   context: WritableQueryContext,
   operation: Operation,
-  { subscriber: given, since, until, ends, codes, ids, dryRun = false }: Choice,
-  plan: Plan,
-): Promise<Result<Chosen & { readonly resource: ResourceEntry }>> => {
+  { subscriber: given, since, until, dryRun }: Choice,
+): Result<Subject> => {
   const { projections, nowMs, record } = context
   const verb = operation.toLowerCase()
   if (!dryRun && !record)
@@ -154,6 +161,30 @@ export const choose = async (
     )
   const bus = projections.directory.byId(busIdOf(resource))
   if (!bus) throw new Error(`${resource.arn} has no bus`)
+  return E.right({ resource, bus, period: period.right })
+}
+
+/** The members by which an answer names its subscriber. */
+export const namesOf = ({ projections }: QueryContext, resource: ResourceEntry) => ({
+  subscriber: fullNameOf(resource),
+  subscriberArn: resource.arn,
+  reference: referenceTo(projections, resource),
+})
+
+/**
+ * Applies an action to the chosen deliveries, a page at a time. The append that records it also takes them off the
+ * redrivable list, so a second run finds nothing left to do.
+ */
+export const choose = async (
+  context: WritableQueryContext,
+  operation: Operation,
+  { subscriber: given, since, until, ends, codes, ids, dryRun = false }: Choice,
+  plan: Plan,
+): Promise<Result<Chosen & { readonly resource: ResourceEntry }>> => {
+  const { projections, record } = context
+  const subject = findSubject(context, operation, { subscriber: given, since, until, dryRun })
+  if (E.isLeft(subject)) return subject
+  const { resource, bus, period } = subject.right
   const subscriptions = withReplaced(projections, resource)
   const actionFor = plan(resource, subscriptions, bus)
   if (E.isLeft(actionFor)) return actionFor
@@ -162,7 +193,7 @@ export const choose = async (
 
   const wantedEnds: readonly string[] = ends ?? (ids ? REDRIVABLE_ENDS : FAILED_ENDS)
   const fits = (delivery: RedrivableDelivery): boolean =>
-    isInPeriod(period.right, delivery.endedMs) && (codes?.includes(delivery.code ?? '') ?? true)
+    isInPeriod(period, delivery.endedMs) && (codes?.includes(delivery.code ?? '') ?? true)
   const pageFrom = (id: string, from: number): RedrivableDelivery[] =>
     ids
       ? [...asked.right.keys()]
@@ -216,9 +247,7 @@ export const choose = async (
 
   return E.right({
     resource,
-    subscriber: fullNameOf(resource),
-    subscriberArn: resource.arn,
-    reference: referenceTo(projections, resource),
+    ...namesOf(context, resource),
     dryRun,
     selected: [...causes.values()].reduce((sum, { count }) => sum + count, 0),
     inherited,

@@ -1,4 +1,4 @@
-// `redrive` opens again the deliveries that ended undelivered.
+// `redrive` opens again the deliveries that ended undelivered. With `missed`, it leaves the work to missed.ts.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { structure } from '../../../domain/aws/shape.js'
@@ -8,7 +8,6 @@ import { compiledFiltersOf, matchesSubscription, type Subscription } from '../..
 import { groupOf, subjectOf, type BusEvent } from '../../../domain/publishing/bus-event.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
-import { unrevoked } from '../../../domain/aggregates/subscriber/state.js'
 import type { RedrivableDelivery } from '../../delivery/redrivable.js'
 import { readStream } from '../../ledger/read-stream.js'
 import type { ResourceEntry } from '../../resources/directory.js'
@@ -22,13 +21,16 @@ import {
   choose,
   exampleOf,
   EXAMPLES_MAX,
+  findSubject,
+  namesOf,
   type Action,
   type Chosen,
   type Example,
   type Plan,
   type WritableQueryContext,
 } from './choosing.js'
-import { recipientOf } from './replacements.js'
+import { redriveMissed, type Missed } from './missed.js'
+import { recipientOf, sendableTo, wasDeleted } from './replacements.js'
 
 export const RedriveRequest = structure(
   { subscriber: resourceName },
@@ -36,6 +38,13 @@ export const RedriveRequest = structure(
     ...CHOICE_MEMBERS,
     /** Also sends events that the subscriber's filters now reject. Naming events by `ids` does the same. */
     ignoreFilter: yesOrNo,
+    /**
+     * Sends instead the retained events that its filters now match, and that it was never given. `since` and `until`
+     * are then bounds on the time of ingestion.
+     */
+    missed: yesOrNo,
+    /** With `missed`, also sends those from before it was created, and from while its rule was disabled. */
+    includeNotSubscribed: yesOrNo,
   },
 )
 export type RedriveRequest = t.TypeOf<typeof RedriveRequest>
@@ -51,17 +60,8 @@ export interface Redrive extends Chosen {
   readonly replayed: number
   /** Whether the subscriber is stopped, so that what was redriven waits for a resume. */
   readonly stopped: boolean
-}
-
-const wasDeleted = (entry: ResourceEntry): Result<never> =>
-  refuse('InvalidState', `${fullNameOf(entry)} was deleted, so nothing can be sent to it.`)
-
-const sendableTo = ({ projections }: QueryContext, entry: ResourceEntry): Result<Subscription> => {
-  const subscriber = projections.subscribers.byId(entry.id)
-  const refused = subscriber && unrevoked(subscriber, 'redriven')
-  if (refused && E.isLeft(refused)) return refused
-  const subscription = projections.subscriptions.byId(entry.id)
-  return subscription ? E.right(subscription) : wasDeleted(entry)
+  /** It is present if the request was for missed events, which have no `causes` or `examples` of an end. */
+  readonly missed?: Missed
 }
 
 /** A bus's owner revokes a subscriber so that it gets nothing more, and creating it again must not undo that. */
@@ -102,6 +102,8 @@ interface Left {
   withoutTarget: number
   replayed: number
 }
+
+const nothingLeft = (): Left => ({ rejected: { count: 0, examples: [] }, withoutTarget: 0, replayed: 0 })
 
 /** Sends the deliveries that ended for `source` to `recipient`, which is the same subscription or its replacement. */
 const redriving = (
@@ -145,28 +147,48 @@ const redriving = (
 
     decide: (chosen) =>
       E.flatMap(sendableTo(context, recipient), (current) => {
-        const name = fullNameOf(recipient)
-        if (!deliveries.progressIfAny(current.id))
-          return refuse('ConcurrentModification', `Delivery to ${name} has not started yet. Run it again.`)
         const command = {
-          name,
+          name: fullNameOf(recipient),
           deliveries: chosen.map((delivery) => ({ ...delivery, group: groups.get(delivery.sequence) })),
           sizes,
           filterVersion: obeysFilters ? asked.filterVersion : undefined,
           inheritedFrom,
         }
-        return decideRedrive(command, current, streams.headOf(recipient.stream).revision)
+        const hasStarted = deliveries.progressIfAny(current.id) !== undefined
+        return decideRedrive(command, current, streams.headOf(recipient.stream).revision, hasStarted)
       }),
 
     passesOver: hasAlready,
   }
 }
 
+const sendMissed = async (context: WritableQueryContext, request: RedriveRequest): Promise<Result<Redrive>> => {
+  const { ends, codes, ignoreFilter, dryRun = false } = request
+  if (ends || codes || ignoreFilter)
+    return refuse('InvalidInput', 'Missed events are chosen by the filter, and have no end or error code to choose by.')
+  const subject = findSubject(context, 'Redrive', request)
+  if (E.isLeft(subject)) return subject
+  return E.map((sent: Pick<Redrive, 'selected' | 'passedOver' | 'stopped' | 'missed'>): Redrive => ({
+    ...namesOf(context, subject.right.resource),
+    dryRun,
+    redriven: dryRun ? 0 : sent.selected,
+    ...sent,
+    inherited: 0,
+    causes: [],
+    examples: [],
+    skippedLeft: 0,
+    ...nothingLeft(),
+  }))(await redriveMissed(context, subject.right, request))
+}
+
 export const redrive: Query<RedriveRequest, Redrive, WritableQueryContext> = {
   request: RedriveRequest,
   async ask(context, request) {
+    if (request.missed) return sendMissed(context, request)
+    if (request.includeNotSubscribed)
+      return refuse('InvalidInput', 'Only a redrive of missed events can include those that it was not subscribed to.')
     const { projections } = context
-    const left: Left = { rejected: { count: 0, examples: [] }, withoutTarget: 0, replayed: 0 }
+    const left = nothingLeft()
     let stopped = false
 
     const plan: Plan = (resource, sources, bus) => {

@@ -1,5 +1,10 @@
 // A subscriber that is deleted and created again is a new subscription, and so is a rule's target that is given another
 // ARN. That is how a wrong target is put right, so a redrive sends the old one's undelivered events to the new one.
+import * as E from 'fp-ts/lib/Either.js'
+import { unrevoked } from '../../../domain/aggregates/subscriber/state.js'
+import type { Subscription } from '../../../domain/delivery/subscription.js'
+import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
+import type { QueryContext } from '../context/query.js'
 import { parseArn } from '../../../domain/aws/arn.js'
 import type { Projections } from '../../projections.js'
 import type { ResourceEntry } from '../../resources/directory.js'
@@ -35,3 +40,15 @@ export const withReplaced = (projections: Projections, resource: ResourceEntry):
   holdersOfName(projections, resource)
     .filter(({ order }) => order <= resource.order)
     .flatMap((holder) => subscriptionsOf(projections, holder))
+
+export const wasDeleted = (entry: ResourceEntry): Result<never> =>
+  refuse('InvalidState', `${fullNameOf(entry)} was deleted, so nothing can be sent to it.`)
+
+/** Returns the subscription as it is now, unless it was deleted or revoked. */
+export const sendableTo = ({ projections }: QueryContext, entry: ResourceEntry): Result<Subscription> => {
+  const subscriber = projections.subscribers.byId(entry.id)
+  const refused = subscriber && unrevoked(subscriber, 'redriven')
+  if (refused && E.isLeft(refused)) return refused
+  const subscription = projections.subscriptions.byId(entry.id)
+  return subscription ? E.right(subscription) : wasDeleted(entry)
+}

@@ -29,6 +29,14 @@ const only = (n) => ({ FilterConfiguration: dataFilter({ n: [n] }) })
 
 const delivered = story({}, (bus) => bus.publish({ n: 1 }))
 
+const halfMatched = story(only(1), (bus) => bus.publish({ n: 1 }, { n: 2 }))
+
+const asMissed = (f, sequences) => {
+  const [match] = f.event('BusEventsMatched').matches
+  const { subscriberId } = match
+  return { type: 'DeliveriesRedriven', subscriberId, revision: 0, matches: [{ ...match, sequences }], missed: true }
+}
+
 const updated = (settings) =>
   story({ settings, RetryPolicy: { MaxEventAgeInSeconds: 900 } }, async (bus) => {
     await bus.publish({ n: 1 })
@@ -231,6 +239,8 @@ const FALSE_LEDGERS = [
   ['removed-targets-drain', 'a removal abandons a delivery', ruled, (f) => (unredriven(f), set(ENDED, { end: 'abandoned', code: undefined, exhausted: undefined })(f))],
   ['latest-settings-apply', "a rule's delivery goes to a queue that was set after its match", ruled, (f) => set(ENDED, { end: 'dead-lettered', queueArn: QUEUE, letters: [{ sequences: [0], message: '', retryAttempts: 1 }] })(f)],
   ['only-replacements-inherit', 'a target of another Id inherits', ruled, (f) => (f.event('RuleTargetsPut', -1).targets[0].target.Id = 'other')],
+  ['missed-was-never-given', 'a delivered event is sent as missed', delivered, (f) => f.add(SUCCEEDED, asMissed(f, [0]))],
+  ['missed-was-never-given', 'a rejected event is sent as missed', halfMatched, (f) => f.add(SUCCEEDED, asMissed(f, [1]))],
   ['instants-fire-once', 'an instant fires again', scheduled, (f) => f.add('BusEventsPublished', f.event('BusEventsPublished', -1))],
   ['instants-fire-once', 'an instant fires early', scheduled, (f) => f.event('BusEventsPublished', -1).entries[0].scheduled.dueMs++],
   ['events-replay-once', 'an event is replayed again', replayed, (f) => f.add('BusEventsPublished', f.event('BusEventsPublished', -1))],
