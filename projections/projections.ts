@@ -45,6 +45,7 @@ import { createRules } from './resources/rules.js'
 import { createSubscribers } from './resources/subscribers.js'
 import type { Tables } from './tables/tables.js'
 import { createPipes } from './resources/pipes.js'
+import { createSourceReads } from './delivery/source-reads.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
 export const LAYOUT_VERSION = 29
@@ -74,6 +75,7 @@ export const createProjections = (tables: Tables) => {
   const archiveContents = createArchiveContents(tables)
   const replays = createReplays(tables)
   const pipes = createPipes(tables, (recorded, pipe) => subscriptions.noteChange(pipeSource, recorded, pipe))
+  const sourceReads = createSourceReads(tables)
   const filterChanges = createFilterChanges(tables)
   const connections = createConnections(tables)
   const apiDestinations = createApiDestinations(tables)
@@ -116,6 +118,7 @@ export const createProjections = (tables: Tables) => {
     archiveContents,
     replays,
     pipes,
+    sourceReads,
     filterChanges,
     connections,
     apiDestinations,
@@ -197,6 +200,7 @@ export const createProjections = (tables: Tables) => {
     archiveContents,
     replays,
     pipes,
+    sourceReads,
     sourcePositions,
     subscriptions,
     filterChanges,

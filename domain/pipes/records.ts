@@ -18,6 +18,8 @@ export const SOURCES = {
   dynamodb: { label: 'DynamoDB', resource: /^table\/[^/]+\/stream\/./, block: 'DynamoDBStreamParameters', contents: 'dynamodb', id: 'eventID' },
 } as const
 
+export const CONTENTS_MEMBERS: readonly string[] = Object.values(SOURCES).map(({ contents }) => contents)
+
 export type SourceType = keyof typeof SOURCES
 
 export const sourceTypeOf = (arn: string): SourceType | undefined => {
@@ -108,6 +110,10 @@ export interface RecordOrigin {
   readonly sourceArn: string
   readonly roleArn: string
 }
+
+/** The fields that are added to some records after the filters have seen them. */
+// prettier-ignore
+export const ADDED_FIELDS = ['awsRegion', 'eventSource', 'eventSourceARN', 'eventVersion', 'eventID', 'eventName', 'invokeIdentityArn']
 
 const addedFieldsOf = ({ sourceArn: eventSourceARN, roleArn }: RecordOrigin, eventID: string): object => {
   const { service, region: awsRegion } = parseArn(eventSourceARN)

@@ -44,7 +44,11 @@ const expose = async (series: Series, response: ServerResponse, isCompressed: bo
 }
 
 /** Serves `/metrics` in Prometheus's text format. */
-export const metricsEndpoint = (context: Context, subscriberLogs: LiveLogs): Endpoint => ({
+export const metricsEndpoint = (
+  context: Context,
+  subscriberLogs: LiveLogs,
+  pipes: Pick<Scrape, 'executionsOf'>,
+): Endpoint => ({
   takes: isAt('/metrics'),
   needsCaller: true,
   takesBasic: true,
@@ -59,6 +63,7 @@ export const metricsEndpoint = (context: Context, subscriberLogs: LiveLogs): End
       nowMs: context.clock.nowMs(),
       account: seesEveryAccount(caller) ? undefined : caller.account,
       logRecordsDropped: (subscriberId: string) => subscriberLogs.droppedOf(subscriberId),
+      executionsOf: (pipeId: string) => pipes.executionsOf(pipeId),
     }
     const series = await seriesOf(scrape)
     const isCompressed = /\bgzip\b(?!;q=0(\.0*)?(,|$))/.test(String(headers['accept-encoding']))

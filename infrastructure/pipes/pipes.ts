@@ -18,6 +18,7 @@ export class Pipes implements PipeRunner {
   readonly #pollers = new Map<string, Poller>()
   /** By pipe and shard, the iterators that mark where a new LATEST pipe starts. Without one, it starts by time. */
   readonly #latestIterators = new Map<string, Map<string, string | undefined>>()
+  readonly #executions = new Map<string, number>()
 
   constructor(
     private readonly parts: Omit<PollerParts, 'host'>,
@@ -54,7 +55,17 @@ export class Pipes implements PipeRunner {
   }
 
   call(call: TargetCall<PreparedRequest>, control: CallControl) {
-    return this.sender.call(call, control)
+    const { id } = call.subscription
+    this.#executions.set(id, this.executionsOf(id) + 1)
+    return this.sender.call(call, control).finally(() => {
+      if (this.executionsOf(id) === 1) this.#executions.delete(id)
+      else this.#executions.set(id, this.executionsOf(id) - 1)
+    })
+  }
+
+  /** Counts the pipe's batches that are under way. */
+  executionsOf(pipeId: string): number {
+    return this.#executions.get(pipeId) ?? 0
   }
 
   /** Finishes acknowledging what has ended. Call it once every attempt is recorded. */

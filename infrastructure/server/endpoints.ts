@@ -16,7 +16,7 @@ export const endpointsOf = (runtime: Runtime): readonly Endpoint[] => [
     answer: async () =>
       (await runtime.health()) ? plainText(200, 'ok') : plainText(503, 'The ledger cannot be written'),
   },
-  metricsEndpoint(runtime.context, runtime.subscriberLogs),
+  metricsEndpoint(runtime.context, runtime.subscriberLogs, runtime.pipes),
   consolePermission,
   consolePages(runtime.context.settings.accessKeys ? 'sign-in' : 'open'),
   queryEndpoint(runtime),

@@ -38,6 +38,7 @@ export interface Runtime {
   readonly sourcesFor: (caller: Caller) => QueryPorts
   readonly health: Health
   readonly subscriberLogs: LiveLogs
+  readonly pipes: Pick<Pipes, 'executionsOf'>
   /** Resolves with the cause if the bus can no longer work. It should then be closed. */
   readonly failure: Promise<unknown>
   /** Resolves when nothing is left but to wait for a timer or a caller. */
@@ -134,6 +135,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     }),
     health: createHealth(context, ledger, node),
     subscriberLogs,
+    pipes,
     failure: core.failure,
     idle: () => background.idle(),
     async close() {

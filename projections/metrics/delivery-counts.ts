@@ -7,6 +7,7 @@ import type { ErrorCode } from '../../domain/targets/attempt-result.js'
 import type { Deliveries } from '../delivery/deliveries.js'
 import type { Counts, Counters } from './counters.js'
 import { projection } from '../projection.js'
+import { countExecutions, type ExecutionCount } from './execution-counts.js'
 
 const noAttempts = () => ({
   invocations: 0,
@@ -28,7 +29,13 @@ const noAttempts = () => ({
 })
 
 export type DeliveryCounts = Counts<
-  keyof ReturnType<typeof noAttempts> | 'evaluated' | 'matched' | 'listening' | 'lettersWritten' | 'lettersLost'
+  | keyof ReturnType<typeof noAttempts>
+  | ExecutionCount
+  | 'evaluated'
+  | 'matched'
+  | 'listening'
+  | 'lettersWritten'
+  | 'lettersLost'
 >
 
 /**
@@ -116,6 +123,7 @@ export const createDeliveryCounts = (counters: Counters, deliveries: Deliveries)
         return { evaluated: event.evaluated }
       case 'DeliveryAttemptsSucceeded':
       case 'DeliveryAttemptsFailed':
+        if (deliveries.appliedSubscription(event.subscriberId)?.pipe) return countExecutions(event.attempts)
         return countAttempts(event.subscriberId, event.attempts)
       case 'DeadLetterWritesTried':
         return {

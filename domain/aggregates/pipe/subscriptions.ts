@@ -10,7 +10,7 @@ import { patternsOf, type Pipe } from './state.js'
 import { narrowestOf, sourceBlockOf } from './validate.js'
 
 /** A subscription is kept as JSON, which has no infinity. */
-const NO_LIMIT = 2 ** 40
+export const NO_LIMIT = 2 ** 40
 
 const limitOf = (setting = -1): number => (setting === -1 ? NO_LIMIT : setting)
 

@@ -14,11 +14,12 @@ export const dataInWords = (event: FoundEvent): string => {
 
 /** Formats an event as one line, so that the output can be counted and searched. */
 export const eventInWords = (event: FoundEvent): Line[] => {
-  const { eventId, time, sequenceNumber, group, verdict, metadata = {}, missingBus, damage } = event
+  const { eventId, time, sequenceNumber, group, verdict, metadata = {}, missingBus, damage, sourceRecord } = event
   return [
     [
       styled('cyan', eventId),
-      styled('dim', `  ${time}  ${sequenceNumber}  `),
+      styled('dim', `  ${time}  ${sourceRecord?.id ?? sequenceNumber}  `),
+      ...((sourceRecord?.receiveCount ?? 1) > 1 ? [`receive ${sourceRecord?.receiveCount}  `] : []),
       ...(damage ? [styled('red', damage.problem), '  '] : []),
       ...(missingBus ? [styled('red', `sent to ${missingBus}, which did not exist`), '  '] : []),
       ...(verdict ? [styled('bold', verdict), '  '] : []),

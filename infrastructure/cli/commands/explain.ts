@@ -10,6 +10,7 @@ import { damageLines, printEach, styled, type Line, type OutputOptions, type Sty
 import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion } from '../suggestion.js'
 import { parseResourceArn } from '../../../domain/aws/arn.js'
+import { sameJson } from '../../../domain/support/json/canonical.js'
 
 export interface ExplainOptions extends ReadOptions, OutputOptions, Omit<ExplainRequest, 'event'> {
   readonly all?: boolean
@@ -56,11 +57,9 @@ const payloadText = ({ all }: Rendering, payload: ShownPayload): string => {
 
 const detail = (text: string): Line => [styled('dim', `      ${text}`)]
 
-const requestLines = (rendering: Rendering, { request, transformer, parameters }: Attempt): Line[] => {
-  const body = request?.body === undefined ? undefined : rendering.answer.bodies[request.body]
-  const { type, expression, reason } = transformer
+const callLines = (rendering: Rendering, { request, parameters }: Pick<Attempt, 'request' | 'parameters'>): Line[] => {
+  const body = rendering.answer.bodies[request?.body ?? -1]
   return [
-    `${isRule(rendering) ? 'Input' : 'Transformer'} ${type}${expression ? ` ${expression}` : ''}. ${reason}`,
     ...(request ? [`> ${request.method} ${request.url}`] : []),
     ...(request?.headers ?? []).map(([name, value]) => `> ${name}: ${value}`),
     ...(parameters ? [`> ${payloadText(rendering, { text: JSON.stringify(parameters) })}`] : []),
@@ -68,11 +67,34 @@ const requestLines = (rendering: Rendering, { request, transformer, parameters }
   ].map(detail)
 }
 
+const requestLines = (rendering: Rendering, attempt: Attempt): Line[] => {
+  const { type, expression, reason } = attempt.transformer
+  if (rendering.answer.record && !attempt.request) return []
+  const heading = rendering.answer.record
+    ? `Target${expression ? `, with the template ${expression}` : ''}`
+    : `${isRule(rendering) ? 'Input' : 'Transformer'} ${type}${expression ? ` ${expression}` : ''}. ${reason}`
+  return [detail(heading), ...callLines(rendering, attempt)]
+}
+
+const enrichmentLines = (rendering: Rendering, { enrichment }: Attempt, previous?: Attempt): Line[] => {
+  if (!enrichment?.request) return []
+  const { template, request, parameters, answer = -1, status, durationMs, waitMs } = enrichment
+  const isSame = sameJson([request, parameters], [previous?.enrichment?.request, previous?.enrichment?.parameters])
+  const body = rendering.answer.bodies[answer]
+  return [
+    detail(`Enrichment${template ? `, with the template ${template}` : ''}${isSame ? ', asked as before' : ''}`),
+    ...(isSame ? [] : callLines(rendering, enrichment)),
+    detail(`< ${status ?? 'no status'} after ${durationMs} ms${body ? `: ${payloadText(rendering, body)}` : ''}`),
+    ...(waitMs ? [detail(`The answer waited ${exactDuration(waitMs)} for the target's rate limit.`)] : []),
+  ]
+}
+
 /** The request is shown only when it differs from the one before. */
 const attemptLines = (rendering: Rendering, attempt: Attempt, previous?: Attempt): Line[] => {
   const sent = ({ request, transformer, parameters }: Attempt) => JSON.stringify([request, transformer, parameters])
   const { response, targetRequestId } = attempt
   return [
+    ...enrichmentLines(rendering, attempt, previous),
     ...(previous && sent(previous) === sent(attempt) ? [] : requestLines(rendering, attempt)),
     ...(targetRequestId ? [detail(`< request id ${targetRequestId}`)] : []),
     ...(response ? [detail(`< ${payloadText(rendering, { text: response })}`)] : []),
@@ -80,10 +102,12 @@ const attemptLines = (rendering: Rendering, attempt: Attempt, previous?: Attempt
 }
 
 /** Returns a step's text. The reason is printed just above, so an end that it already describes is only named. */
-const stepText = (step: Step, reason: string): string =>
-  step.type === 'ended' && reason.includes(step.text)
-    ? `${step.end.replace(/^./, (first) => first.toUpperCase())}.`
-    : step.text
+const stepText = (step: Step, reason: string): string => {
+  if (step.type !== 'ended') return step.text
+  if (reason.includes(step.text)) return `${step.end.replace(/^./, (first) => first.toUpperCase())}.`
+  // What follows is the attempt just above.
+  return step.end === 'returned' ? step.text.replace(/(?<=failed attempt):.*/s, '.') : step.text
+}
 
 /** Summarises the attempts that are left out, and totals the waits between them by cause. */
 const hiddenInWords = (hidden: readonly Step[]): string => {
@@ -132,8 +156,11 @@ const inFull = (rendering: Rendering, outcome: SubscriberOutcome): Line[] => [
   heading(outcome),
   `  ${outcome.reason}`,
   ...(outcome.miss?.findings ?? []).filter((text) => !outcome.reason.includes(text)).map((text) => `  ${text}`),
-  ...(outcome.miss?.filters ?? []).map(({ scope, pattern }): Line => [
-    styled('dim', `  ${outcome.kind === 'subscriber' ? `${scope} pattern` : 'Pattern'}: ${pattern}`),
+  ...(outcome.miss?.filters ?? []).map(({ scope, pattern, number }): Line => [
+    styled(
+      'dim',
+      `  ${outcome.kind === 'subscriber' ? `${scope} pattern` : number ? `Filter ${number}` : 'Pattern'}: ${pattern}`,
+    ),
   ]),
   ...(isArchived(outcome) && !rendering.all ? [] : ['', ...timelineLines(rendering, outcome)]),
 ]
@@ -156,6 +183,8 @@ const subscriberLines = (rendering: Rendering): Line[] => {
 
 const eventLines = (rendering: Rendering): Line[] => {
   const { data, metadata, systemMetadata } = rendering.answer.event
+  if (rendering.answer.record)
+    return ['', [styled('bold', 'The record, as filters see it')], `  ${payloadText(rendering, data)}`]
   if (isRule(rendering))
     return [
       '',
@@ -193,7 +222,7 @@ const nextCommands = ({ answer: { event, subscribers }, all }: Rendering): strin
     ...waits.flatMap((wait) =>
       wait.for === 'resume' ? [['resume', reference]] : wait.eventId ? [['explain', wait.eventId]] : [],
     ),
-    ...(verdict === 'filtered-out' && !deletedAt
+    ...(outcome.miss && !deletedAt
       ? [['what-if', reference, outcome.kind === 'rule' ? 'PUT-RULE.json' : 'UPDATE.json']]
       : []),
     ...(verdict === 'delivered' || (imported && outcome.kind === 'subscriber') ? [] : [['history', reference]]),

@@ -94,6 +94,7 @@ export const whatIfInWords = (answer: WhatIf): Line[] => {
 /** The members that say what a request is for. `what-if` can do without them, and the API cannot. */
 const namingOf = ({ operation, subscriber, subscriberArn }: WhatIf): Record<string, string | undefined> => {
   if (operation === 'UpdateSubscriber') return { SubscriberArn: subscriberArn }
+  if (operation === 'UpdatePipe') return { Name: subscriber }
   const [bus, name] = subscriber.split('/')
   return { [operation === 'PutRule' ? 'Name' : 'Rule']: name, ...(bus !== 'default' && { EventBusName: bus }) }
 }

@@ -35,7 +35,7 @@ export const addInvestigations = ({ command, reading }: CommandFactories): void 
     .option('--port <port>', '0 picks a free one (default: 4711)', asPort)
     .action(lazily(async () => (await import('../commands/console.js')).consoleCommand))
 
-  reading('events', 'search or follow the events of a bus')
+  reading('events', 'search or follow the events of a bus, or the records that a pipe read')
     .argument('<bus>', 'a name or an ARN')
     .option('--contains <text>', 'only those with this text in their data, metadata or ids, in any letter case')
     .option('--where <pattern>', 'only those whose data matches this event pattern')
@@ -48,15 +48,11 @@ export const addInvestigations = ({ command, reading }: CommandFactories): void 
     .option('--limit <count>', 'stop after this many', asCount)
     .option('--follow', 'wait for new events; give --since or --after to see earlier ones first')
     .hook('preAction', among('verdict', verdicts))
-    .hook('preAction', (self) => {
-      const { verdict, subscriber } = self.opts()
-      if (verdict && subscriber === undefined) self.error('error: --verdict needs --subscriber')
-    })
     .action(lazily(async () => (await import('../commands/events.js')).events))
 
   reading('explain', 'say what became of an event, and why')
-    .argument('<event>', 'its EventId or SequenceNumber')
-    .option('--subscriber <subscriber>', `only this subscriber, rule or target, in full: ${RESOURCE}`)
+    .argument('<event>', "its EventId or SequenceNumber, or the messageId or eventID of a pipe's record")
+    .option('--subscriber <subscriber>', `only this subscriber, rule, target or pipe, in full: ${RESOURCE}`)
     .option('--bus <bus>', 'the bus that a sequence number belongs to')
     .option('--all', 'leave nothing out: every subscriber, every attempt, and whole bodies')
     .action(lazily(async () => (await import('../commands/explain.js')).explain))
@@ -93,9 +89,9 @@ export const addInvestigations = ({ command, reading }: CommandFactories): void 
     .option('--follow', 'wait at the end for more')
     .action(lazily(async () => (await import('../commands/logs.js')).logs))
 
-  reading('what-if', 'try an UpdateSubscriber, PutRule or PutTargets on retained events, changing nothing')
+  reading('what-if', 'try an UpdateSubscriber, PutRule, PutTargets or UpdatePipe on retained events, changing nothing')
     .argument('<subscriber>', RESOURCE)
-    .argument('<file>', 'the request as JSON; it need not name the subscriber or the rule')
+    .argument('<file>', 'the request as JSON; it need not name the subscriber, rule or pipe')
     .option('--since <time>', 'only events published at or after this time', asTime)
     .option('--until <time>', 'only events published at or before this time', asTime)
     .option(

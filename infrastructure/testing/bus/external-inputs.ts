@@ -12,6 +12,7 @@ import { Unanswerable } from '../../queries/inspector.js'
 import { OperatorError } from '../../support/operator-error.js'
 import { optionsOf } from '../arguments.js'
 import type { Harness } from './harness.js'
+import { pipeArn } from '../../../domain/aggregates/pipe/decide.js'
 
 export interface WebhookSending {
   readonly body?: string | Uint8Array
@@ -28,13 +29,14 @@ export interface ExternalInputs {
    * is the Custom Event Bus's unless it is written `classic:PutEvents`. Names may stand for ARNs in the request.
    */
   call(operation: string, request: object): Promise<object>
-  /** The metrics of one subscriber, rule, rule's target, bus or event source. */
+  /** The metrics of one subscriber, rule, rule's target, pipe, bus or event source. */
   metrics(name: string): Promise<Record<string, number>>
 }
 
-/** Whether a series is that of the resource with this ARN. A rule's and a classic bus's labels have its parts. */
+/** Whether a series is that of the resource with this ARN. The labels of a rule, a pipe and a classic bus have its parts. */
 const isOf = (arn: string, { Subscriber, EventSource, EventBus, ...others }: Labels): boolean => {
-  const { EventBusName, RuleName, Account: account, Region: region } = others
+  const { EventBusName, RuleName, PipeName, Account: account, Region: region } = others
+  if (PipeName && account && region) return arn === pipeArn({ account, region }, PipeName)
   if (EventBusName && account && region) {
     const busArn = classicBusArn({ account, region }, EventBusName)
     return arn === (RuleName ? ruleArn(busArn, RuleName) : busArn)
@@ -73,7 +75,12 @@ export const createExternalInputs = (harness: Harness, service: Service, nextCal
     await harness.clock.quiet()
     const { projections } = harness.runtime.context
     const { arn = '', id = '', busId = '', kind } = harness.names.resource(name, MEASURED) ?? {}
-    const scrape = { projections, nowMs: harness.clock.nowMs(), logRecordsDropped: () => 0 }
+    const scrape = {
+      projections,
+      nowMs: harness.clock.nowMs(),
+      logRecordsDropped: () => 0,
+      executionsOf: (pipeId: string) => harness.runtime.pipes.executionsOf(pipeId),
+    }
     const steps = gatherSeries(scrape)
     let step = steps.next()
     while (!step.done) step = steps.next()
@@ -89,7 +96,7 @@ export const createExternalInputs = (harness: Harness, service: Service, nextCal
         .map(({ metricName = metric.name, value }): [string, number] => [metricName, value]),
     )
     if (samples.length === 0)
-      throw new OperatorError(`No subscriber, rule, bus or event source has the name or ARN ${name}.`)
+      throw new OperatorError(`No subscriber, rule, pipe, bus or event source has the name or ARN ${name}.`)
     return Object.fromEntries(samples)
   },
 })

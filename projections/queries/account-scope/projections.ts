@@ -143,6 +143,11 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
       sequenceOf: ofOwn(unscoped.archiveContents.sequenceOf, undefined),
     }),
     arrivals: only(unscoped.arrivals, { sequenceOf: ofKnownBus(unscoped.arrivals.sequenceOf, undefined) }),
+    sourceReads: only(unscoped.sourceReads, {
+      latestOf: ofOwn(unscoped.sourceReads.latestOf, undefined),
+      allOf: ofOwn(unscoped.sourceReads.allOf, []),
+      failedSince: ofOwn((id, sinceMs: number) => unscoped.sourceReads.failedSince(id, sinceMs), []),
+    }),
     sourcePositions: only(unscoped.sourcePositions, {
       ofReplay: (replay) => (ownsId(replay.id) ? unscoped.sourcePositions.ofReplay(replay) : undefined),
     }),

@@ -33,6 +33,9 @@ export type Cause =
   | 'other-publish-api'
   | 'scope-never-matches'
   | 'filters-conflict'
+  | 'under-contents'
+  | 'contents-not-json'
+  | 'added-after-filtering'
 
 export interface Hint {
   readonly cause: Cause
@@ -52,6 +55,8 @@ export interface FailedCondition {
 export interface FailedFilter {
   readonly scope: FilterScope
   readonly pattern: string
+  /** Its place among a pipe's filters, from 1, if the pipe has several. Any one of them would have been enough. */
+  readonly number?: number
   /** How many `$or` alternatives the pattern has. `conditions` are those of the one that came nearest. */
   readonly alternatives: number
   readonly conditions: readonly FailedCondition[]
@@ -110,24 +115,37 @@ export type WaitCause =
   | 'ongoing'
   | 'unrecorded'
 
+/** A pipe's call to its enrichment. The records of one batch share it. */
+export interface Enrichment extends Pick<Attempt, 'request' | 'parameters' | 'status' | 'durationMs'> {
+  readonly arn: string
+  readonly template?: string
+  /** An index into the answer's `bodies`. It is absent if the answer was empty, or none came. */
+  readonly answer?: number
+  /** How many records it gave. With 0 it dropped the batch. It is absent if the enrichment failed. */
+  readonly recordCount?: number
+  /** How long those records then waited for the target's rate limit. */
+  readonly waitMs?: number
+}
+
 export interface Attempt {
   readonly number: number
   readonly durationMs: number
   readonly deliveryType: DeliveryType
   readonly transformer: {
-    readonly type: TransformConfig['transformer']['Type']
+    readonly type: TransformConfig['transformer']['Type'] | 'INPUT_TEMPLATE' | 'WHOLE_RECORD'
     /** The JSONata expression, or a target's `Input`, `InputPath` or `InputTemplate`. */
     readonly expression?: string
     readonly filterVersion: number
     readonly reason: string
   }
+  readonly enrichment?: Enrichment
   /** It is absent when the target was not called. `body` is an index into the answer's `bodies`. */
   readonly request?: Omit<SentRequest, 'bodyParameters'> & { readonly body?: number }
   /** The target parameters as resolved for this event. An API destination's request shows them instead. */
   readonly parameters?: TargetParameters
   /** Set when a function or a state machine got `request.body` inside a JSON array, even of one. */
   readonly inList?: true
-  /** Set when other events shared the call. `request.body` is then only this event's part. */
+  /** Set when other events shared the call. `request.body` is then only this event's part, unless it was enriched. */
   readonly batch?: { readonly size: number; readonly firstSequenceNumber: string }
   /** Set when the whole batch failed and was split into batches of this size. The attempt then used no retry. */
   readonly splitInto?: number
@@ -148,20 +166,23 @@ export interface Attempt {
   readonly mayHaveActed?: true
 }
 
-export type TimelineEntry = { readonly text: string; readonly caller?: Caller } & (
-  | { readonly type: 'published' | 'not-matched' | 'matched' | 'redriven' | 'dismissed' | 'restarted' }
-  | { readonly type: 'wait'; readonly for: WaitCause; readonly durationMs: number; readonly until: string }
-  | { readonly type: 'crashed'; readonly maybeSent: boolean }
-  | { readonly type: 'taken-over'; readonly node?: string; readonly maybeSent: boolean }
-  | ({ readonly type: 'dead-letter'; readonly events: number } & Pick<
-      DeadLetterAttempt,
-      'queueArn' | 'number' | 'outcome' | 'code' | 'message'
-    >)
-  | { readonly type: 'changed'; readonly arn: string; readonly changes: readonly FieldChange[] }
-  | ({ readonly type: 'observed' } & Pick<SeenStep, 'evidence' | 'name' | 'invocationId' | 'input' | 'response'>)
-  | ({ readonly type: 'attempt' } & Attempt)
-  | ({ readonly type: 'ended' } & UndeliveredEnd)
-)
+export type TimelineEntry = { readonly text: string; readonly caller?: Caller } &
+  /** `eventId` tells apart the times that a pipe read one record. */
+  (
+    | { readonly type: 'published'; readonly eventId?: string }
+    | { readonly type: 'not-matched' | 'matched' | 'redriven' | 'dismissed' | 'restarted' }
+    | { readonly type: 'wait'; readonly for: WaitCause; readonly durationMs: number; readonly until: string }
+    | { readonly type: 'crashed'; readonly maybeSent: boolean }
+    | { readonly type: 'taken-over'; readonly node?: string; readonly maybeSent: boolean }
+    | ({ readonly type: 'dead-letter'; readonly events: number } & Pick<
+        DeadLetterAttempt,
+        'queueArn' | 'number' | 'outcome' | 'code' | 'message'
+      >)
+    | { readonly type: 'changed'; readonly arn: string; readonly changes: readonly FieldChange[] }
+    | ({ readonly type: 'observed' } & Pick<SeenStep, 'evidence' | 'name' | 'invocationId' | 'input' | 'response'>)
+    | ({ readonly type: 'attempt' } & Attempt)
+    | ({ readonly type: 'ended' } & UndeliveredEnd)
+  )
 
 export type Step = { readonly time: string } & TimelineEntry
 
@@ -240,6 +261,27 @@ export interface ExplainedEvent {
   readonly moreDuplicates: boolean
 }
 
+/** A record of a pipe's source. Each time that the pipe reads it, it becomes another bus event. */
+export interface ExplainedRecord {
+  /** Its `messageId` or `eventID`. */
+  readonly id: string
+  readonly sourceArn: string
+  /** The oldest comes first. The timeline covers them all, and the outcome's verdict is that of the `event`. */
+  readonly reads: readonly {
+    readonly eventId: string
+    readonly time: string
+    readonly receiveCount?: number
+    readonly verdict: Verdict
+  }[]
+  /** How many retained reads are left out, because there are too many. */
+  readonly readsLeftOut: number
+  /** Where it stands after the latest read. A message is `due-for-deletion` at most, since no deletion is recorded. */
+  readonly acknowledgement: {
+    readonly state: 'unacknowledged' | 'due-for-deletion' | 'checkpointed' | 'unknown'
+    readonly text: string
+  }
+}
+
 export interface Explanation {
   readonly summary: string
   /** The records that this answer rests on and that do not match their hashes. Absent if there are none. */
@@ -249,6 +291,7 @@ export interface Explanation {
   /** The names in this answer that no access key vouched for. */
   readonly unverifiedCallers: readonly string[]
   readonly event: ExplainedEvent
+  readonly record?: ExplainedRecord
   readonly counts: Partial<Record<Verdict, number>>
   /** Those that most need attention come first. */
   readonly subscribers: readonly SubscriberOutcome[]

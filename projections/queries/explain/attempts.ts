@@ -13,11 +13,12 @@ import { capabilitiesOf } from '../../../domain/targets/target-types.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
 import { isoIfAny } from '../context/time.js'
 import { plural, sentences, withFullStop } from '../context/wording.js'
-import type { Attempt, TimelineEntry } from './answer.js'
+import type { Attempt, Enrichment, TimelineEntry } from './answer.js'
 import type { EventContext } from './event-context.js'
 import { versionAt, type SubscriptionContext } from './subscription-context.js'
 import { termsOf } from '../context/terms.js'
 import { failurePolicyOf } from '../../../domain/delivery/failure-policy.js'
+import type { Stage } from '../../../domain/pipes/stage.js'
 
 /** How a delivery was opened: by a live match, by a replay or by a redrive. */
 export interface Opening {
@@ -93,15 +94,34 @@ const answerOf = ({ request, status, code, message, response, forward }: Attempt
   return `${isUnanswered({ request, status, code }) ? 'no answer came' : 'the call failed'} (${code}). ${detail}`
 }
 
-export const outcomeOf = (outcome: Attempt): string =>
-  sentences(
-    answerOf(outcome),
+/** Says what a pipe's enrichment did, and then what its target did, if it came to that. */
+const enrichedAnswerOf = (attempt: Attempt, { request, status, recordCount }: Enrichment): string => {
+  const answered = `the enrichment answered${status === undefined ? '' : ` ${status}`}`
+  if (recordCount === 0) return `${answered} with no record, so the target was not called.`
+  if (recordCount !== undefined) return `${answered} with ${plural(recordCount, 'record')}, and ${answerOf(attempt)}`
+  const detail = withFullStop(attempt.message ?? '').replace(/^The enrichment failed\. /, '')
+  const outcome = request
+    ? `the enrichment failed${status === undefined ? '' : ` with ${status}`}`
+    : 'the enrichment could not be called'
+  return `${outcome} (${attempt.code}), so the target was not called. ${detail}`
+}
+
+export const outcomeOf = (outcome: Attempt): string => {
+  const { enrichment, batch, request, transformer } = outcome
+  const item = ['INPUT_TEMPLATE', 'WHOLE_RECORD'].includes(transformer.type) ? 'record' : 'event'
+  return sentences(
+    enrichment ? enrichedAnswerOf(outcome, enrichment) : answerOf(outcome),
     outcome.mayHaveActed && 'The request may have arrived, so the target may have acted on it.',
     outcome.location !== undefined && `Redirects are not followed, and this one had Location: ${outcome.location}.`,
-    outcome.batch && `It shared the call with ${plural(outcome.batch.size - 1, 'other event')}.`,
-    outcome.splitInto !== undefined && 'The batch was split to find the event at fault, which uses no retry.',
-    outcome.request?.via && `A route sent it to ${outcome.request.via}.`,
+    batch && `It shared the call with ${plural(batch.size - 1, `other ${item}`)}.`,
+    batch &&
+      enrichment &&
+      request &&
+      "The enrichment's answer replaced the whole batch, and need not have this record in it.",
+    outcome.splitInto !== undefined && `The batch was split to find the ${item} at fault, which uses no retry.`,
+    request?.via && `A route sent it to ${request.via}.`,
   )
+}
 
 /** The ledger has an API Gateway target's ARN and parameters, and its request follows from those. */
 const asHttp = (sent: SentRequest, parameters: TargetParameters = {}): SentRequest => {
@@ -111,39 +131,103 @@ const asHttp = (sent: SentRequest, parameters: TargetParameters = {}): SentReque
   return { ...sent, method, url: stagePath + path + search, headers: Object.entries(headers) }
 }
 
-export const attemptOf = (
+type Attempts = Extract<DeliveryEvent, { attempts: unknown }>
+
+/** Describes the call to a target or an enrichment. `bodyOf` gives the index of the body that a request had. */
+const callOf = (
+  { requests, payloads }: Attempts,
+  made: Pick<SucceededAttempt, 'request' | 'parameters'>,
+  configured: Pick<Stage, 'arn' | 'parameters'>,
+  bodyOf: (sent: SentRequest) => number | undefined,
+): Pick<Attempt, 'request' | 'parameters'> => {
+  const { type } = capabilitiesOf(configured.arn)
+  // The ledger records parameters only when they were resolved. Otherwise they are the configured ones.
+  const recorded = payloads[made.parameters ?? -1]
+  const resolved = recorded && readResolved(recorded)
+  const parameters =
+    resolved?.parameters ?? (Object.keys(configured.parameters).length > 0 ? configured.parameters : undefined)
+  const call = resolved?.request ?? requests[made.request ?? -1]
+  const sent = call && type === 'api-gateway' ? asHttp(call, parameters) : call
+  const showsParameters = recorded ?? (sent && (type !== 'api-destination' || sent.via))
+  return {
+    request: sent && { method: sent.method, url: sent.url, headers: sent.headers, via: sent.via, body: bodyOf(sent) },
+    parameters: showsParameters ? parameters : undefined,
+  }
+}
+
+type Sent = Pick<Attempt, 'transformer' | 'request' | 'parameters' | 'inList' | 'enrichment'>
+
+const sentBySubscription = (
   { bodies }: EventContext,
+  { inForce, pinned, reason }: ReturnType<typeof transformerOf>,
+  { deliveryType }: Opening,
+  event: Attempts,
+  made: SucceededAttempt,
+): Sent => {
+  const { transformer, filterVersion, targetArn: arn, parameters } = pinned
+  const call = callOf(event, made, { arn, parameters }, (sent) =>
+    bodies.placeOf(sent, arn, transformer, deliveryType, event.payloads[made.body ?? -1]),
+  )
+  return {
+    transformer: { type: transformer.Type, expression: expressionOf(transformer), filterVersion, reason },
+    ...call,
+    ...(call.request && getsList(inForce) && { inList: true }),
+  }
+}
+
+/** A pipe records every body that it sends, and each attempt uses the settings that are then in force. */
+const sentByPipe = (
+  { bodies }: EventContext,
+  { pipe, transformer, filterVersion }: Subscription,
+  event: Attempts,
+  made: SucceededAttempt,
+): Sent => {
+  const { enrichment: stage, target } = pipe!
+  const callTo = (stage: Stage, indexes: Pick<SucceededAttempt, 'request' | 'parameters' | 'body'>) =>
+    callOf(event, indexes, stage, (sent) => {
+      const body = event.payloads[indexes.body ?? -1] ?? new Uint8Array()
+      // Only an HTTP request changes its payload, by a connection's body parameters or by having no body.
+      return capabilitiesOf(stage.arn).block === 'HttpParameters'
+        ? bodies.placeOf(sent, stage.arn, transformer, 'LIVE', body)
+        : bodies.add(body)
+    })
+  const enriched = stage && made.enrichment
+  const { status, recordCount, waitMs, answer = -1 } = enriched ?? {}
+  const enrichment = enriched && {
+    arn: stage.arn,
+    template: stage.template,
+    ...callTo(stage, enriched),
+    answer: event.payloads[answer] && bodies.add(event.payloads[answer]),
+    ...{ status, recordCount, waitMs, durationMs: enriched.durationMs },
+  }
+  const call = callTo(target, made)
+  const input = stage ? 'each record that the enrichment answers with' : 'the record'
+  return {
+    transformer: {
+      type: target.template === undefined ? 'WHOLE_RECORD' : 'INPUT_TEMPLATE',
+      expression: target.template,
+      filterVersion,
+      reason: target.template === undefined ? `The target is sent ${input}.` : `It is applied to ${input}.`,
+    },
+    enrichment,
+    ...call,
+    ...(call.request && !enrichment && capabilitiesOf(target.arn).takesJsonList && { inList: true }),
+  }
+}
+
+export const attemptOf = (
+  eventContext: EventContext,
   subscriptionContext: SubscriptionContext,
   opening: Opening,
-  { requests, payloads }: Extract<DeliveryEvent, { attempts: unknown }>,
+  event: Attempts,
   made: SucceededAttempt & Partial<FailedAttempt>,
 ): TimelineEntry & Attempt => {
   const { number, durationMs, status, response, targetRequestId, code, message, retryAtMs, forward, splitInto } = made
   const { deliveryType } = opening
-  const { inForce, pinned, reason } = transformerOf(subscriptionContext, opening, made.revision)
-  const { transformer, filterVersion } = pinned
-  const capabilities = capabilitiesOf(pinned.targetArn)
-  // The ledger records parameters only when they were resolved. Otherwise they are the configured ones.
-  const recorded = payloads[made.parameters ?? -1]
-  const resolved = recorded && readResolved(recorded)
-  const parameters = resolved?.parameters ?? (Object.keys(pinned.parameters).length > 0 ? pinned.parameters : undefined)
-  const call = resolved?.request ?? requests[made.request ?? -1]
-  const sent = call && capabilities.type === 'api-gateway' ? asHttp(call, parameters) : call
-  const inList = sent && getsList(inForce)
-  const request = sent && {
-    method: sent.method,
-    url: sent.url,
-    headers: sent.headers,
-    via: sent.via,
-    body: bodies.placeOf(
-      sent,
-      pinned.targetArn,
-      transformer,
-      deliveryType,
-      made.body === undefined ? undefined : payloads[made.body],
-    ),
-  }
-  const showsParameters = recorded ?? (sent && (capabilities.type !== 'api-destination' || sent.via))
+  const settings = transformerOf(subscriptionContext, opening, made.revision)
+  const sent = settings.inForce.pipe
+    ? sentByPipe(eventContext, settings.inForce, event, made)
+    : sentBySubscription(eventContext, settings, opening, event, made)
   const batch = made.batch && { size: made.batch.size, firstSequenceNumber: formatSequence(made.batch.first) }
   const { location, retryAfter, requestLeft } = made
   // Release 0.1.0 did not record whether a request had left, and a timeout does not tell.
@@ -152,15 +236,7 @@ export const attemptOf = (
     number,
     durationMs,
     deliveryType,
-    transformer: {
-      type: transformer.Type,
-      expression: expressionOf(transformer),
-      filterVersion,
-      reason,
-    },
-    request,
-    parameters: showsParameters ? parameters : undefined,
-    ...(inList && { inList }),
+    ...sent,
     batch,
     splitInto,
     forward,
@@ -177,7 +253,7 @@ export const attemptOf = (
   const text = `Attempt ${number} took ${durationMs} ms: ${outcomeOf(attempt)}`
   return {
     type: 'attempt',
-    text: sentences(text, inList && 'Its payload went as an item of a JSON array.'),
+    text: sentences(text, attempt.inList && 'Its payload went as an item of a JSON array.'),
     ...attempt,
   }
 }

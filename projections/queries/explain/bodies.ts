@@ -20,6 +20,13 @@ export const createBodies = (busEvent: BusEvent) => {
 
   return {
     all,
+    /** Returns the index in `all` of a payload that is shown as it is. */
+    add(payload: Uint8Array): number {
+      const key = hash('sha256', payload)
+      if (!places.has(key)) places.set(key, all.push(shown(payload)) - 1)
+      return places.get(key)!
+    },
+
     /** Returns the body's index in `all`, or `undefined` for a request with no body. */
     placeOf(
       request: SentRequest,

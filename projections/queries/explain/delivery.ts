@@ -19,6 +19,8 @@ import { waitsOf } from './waits.js'
 import { versionThatSet, type SubscriptionVersion } from '../readers/subscriptions.js'
 import { termsOf } from '../context/terms.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
+import { calledArnsOf } from '../history/obstacles.js'
+import { returnInWords } from './returns.js'
 
 type Delivery = RecordedEvent<DeliveryEvent>
 
@@ -55,7 +57,7 @@ const givenUp = (
   const { retries, age, queue } = termsOf(subscription)
   const limit = {
     MaximumRetryAttempts: `its retries ran out (${retries} ${MaxRetryAttempts})`,
-    MaximumEventAgeInSeconds: `${last ? 'another would have come too late' : 'the rate limit held it back for too long'} (${age} ${MaxEventAgeInSeconds})`,
+    MaximumEventAgeInSeconds: `${last ? 'another would have come too late' : subscription.pipe ? 'it had been in the stream for too long' : 'the rate limit held it back for too long'} (${age} ${MaxEventAgeInSeconds})`,
   }
   const why =
     (last && ruledOutByTarget(last.made, exhausted, subscription)) ??
@@ -86,7 +88,7 @@ const endInWords = (
     case 'abandoned':
       return `Abandoned, because the ${termsOf(version.subscription).noun} was ${version.subscription.withdrawal ?? 'deleted'}${when(versionThatSet(subscriptionContext.versions, version, 'withdrawal'))}.`
     case 'returned':
-      return "It was left in the pipe's source, to be read again."
+      return returnInWords(subscriptionContext, version, last)
     case 'skipped': {
       const resume = subscriptionContext.versions.findLast(
         ({ last, resumesAtLatest }) => last.revision <= version.last.revision && resumesAtLatest,
@@ -120,9 +122,10 @@ export const deliveryFinding = async (
       opening = { filterVersion: match?.filterVersion ?? 1, deliveryType, isRedrive }
       filterVersion ??= opening.filterVersion
       last = undefined
+      const { hasFilterVersions, owner } = termsOf(subscriptionContext.latest.subscription)
       outcome = isRedrive
         ? `Redriven${by(recorded)}.`
-        : `Matched by ${termsOf(subscriptionContext.latest.subscription).hasFilterVersions ? `filter version ${filterVersion}` : 'the rule'}${deliveryType === 'REPLAY' ? ', in a replay' : ''}.`
+        : `Matched by ${hasFilterVersions ? `filter version ${filterVersion}` : `the ${owner}`}${deliveryType === 'REPLAY' ? ', in a replay' : ''}.`
       steps.push([recorded, { type: isRedrive ? 'redriven' : 'matched', text: outcome, caller }])
     } else if ('attempts' in event) {
       const made = attemptIn(event, sequence)
@@ -132,7 +135,7 @@ export const deliveryFinding = async (
       last = { ...attempt, made }
       outcome = attempt.code
         ? `Attempt ${made.number} failed: ${outcomeOf(attempt)}`
-        : `Delivered at ${iso(made.startedMs + made.durationMs)}, on attempt ${made.number}${opening.isRedrive ? ' of a redrive' : ''}: ${outcomeOf(attempt)}`
+        : `${attempt.enrichment?.recordCount === 0 ? 'Dropped by the enrichment' : 'Delivered'} at ${iso(made.startedMs + made.durationMs)}, on attempt ${made.number}${opening.isRedrive ? ' of a redrive' : ''}: ${outcomeOf(attempt)}`
       const archive = !attempt.code && archiveFedBy(subscriptionContext)
       if (archive) outcome = `Archived in ${archive} at ${iso(made.startedMs + made.durationMs)}.`
       steps.push([{ timeMs: made.startedMs, position }, attempt])
@@ -162,8 +165,11 @@ export const deliveryFinding = async (
       isBetween(version.last, eventContext.published, end) ||
       isBetween(version.last, matched.last, eventContext.published),
   )
+  const called = calledArnsOf(
+    matched.subscription.pipe ? matched.subscription : subscriptionContext.latest.subscription,
+  )
   return {
-    verdict: verdictAfter(final.event),
+    verdict: verdictAfter(final.event, sequence),
     reason: sentences(
       (end || last) && outcome,
       deadLetters.status,
@@ -184,7 +190,7 @@ export const deliveryFinding = async (
       ...deadLetters.steps,
       ...redrivability.steps,
       ...changes.flatMap((version) => changeSteps(subscriptionContext, version)),
-      ...(await targetChanges(eventContext, subscriptionContext.latest.subscription.targetArn, end)),
+      ...(await Promise.all(called.map((arn) => targetChanges(eventContext, arn, end)))).flat(),
     ],
   }
 }

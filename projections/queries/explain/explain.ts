@@ -17,15 +17,10 @@ import { isoIfAny } from '../context/time.js'
 import { plural, sentences } from '../context/wording.js'
 import type { Explanation, SubscriberOutcome } from './answer.js'
 import { readEventContext, type EventContext } from './event-context.js'
-import { deliveryFinding } from './delivery.js'
-import {
-  subscriptionContextOf,
-  withCopiedRevisions,
-  type SubscriptionContext,
-  archiveFedBy,
-} from './subscription-context.js'
+import { recordStory, subscribedFinding } from './record.js'
+import { subscriptionContextOf, type SubscriptionContext, archiveFedBy } from './subscription-context.js'
 import { subscribedOrLast, namesakesOnBus, subscriptionsOrRule } from './namesakes.js'
-import { noDeliveryFinding, notAddressedInWords } from './no-delivery.js'
+import { notAddressedInWords } from './no-delivery.js'
 import { explainedEvent, notesOn } from './explained-event.js'
 import { inOrder, publishStep, type Finding } from './timeline.js'
 import { keptNotes } from './undelivered.js'
@@ -40,7 +35,7 @@ import { parseArn } from '../../../domain/aws/arn.js'
 import { explainOnAws } from '../on-aws/explain.js'
 
 export const ExplainRequest = structure(
-  /** An event id or a sequence number. */
+  /** An event id, a sequence number, or the `messageId` or `eventID` of a record that a pipe read. */
   { event: text({ min: 1, max: 128 }) },
   { subscriber: resourceName, bus: resourceName },
 )
@@ -70,6 +65,14 @@ const otherBusFinding = ({ bus, busEvent }: EventContext, resource: ResourceEntr
   const finding = { verdict: 'not-subscribed', steps: [] } as const
   if (busEvent.entry.missingBus !== undefined)
     return { ...finding, reason: notAddressedInWords(busEvent), absence: 'missing-bus' }
+  if (bus.kind === 'pipe' || resource.kind === 'pipe') {
+    const origin = bus.kind === 'pipe' ? `read by the pipe ${bus.arn}` : `published to ${bus.arn}`
+    return {
+      ...finding,
+      reason: `It was ${origin}, and not offered to this ${identityOf(resource).kind}.`,
+      absence: 'another-bus',
+    }
+  }
   // A classic bus that is created again has the same ARN.
   const other = resource.busArn === bus.arn ? 'another bus that has had that name' : bus.arn
   const reason = `The ${identityOf(resource).kind} is on ${resource.busArn}, but the event was published to ${other}.`
@@ -82,19 +85,22 @@ const findingOf = async (
   subscriptionContext: SubscriptionContext | undefined,
 ): Promise<Finding> => {
   if (busIdOf(resource) !== eventContext.bus.id) return otherBusFinding(eventContext, resource)
-  if (!subscriptionContext) return noTargetsFinding(eventContext, resource)
-  const records = eventContext.deliveries.get(resource.id)
-  return records
-    ? deliveryFinding(eventContext, withCopiedRevisions(subscriptionContext, records), records)
-    : noDeliveryFinding(eventContext, subscriptionContext)
+  return subscriptionContext
+    ? subscribedFinding(eventContext, subscriptionContext)
+    : noTargetsFinding(eventContext, resource)
 }
 
-const subscriberOutcomeOf = async (eventContext: EventContext, resource: ResourceEntry): Promise<SubscriberOutcome> => {
+/** `story` is given for the pipe that read the event, and already has the steps of its arrival. */
+const subscriberOutcomeOf = async (
+  eventContext: EventContext,
+  resource: ResourceEntry,
+  story?: Finding,
+): Promise<SubscriberOutcome> => {
   const { context } = eventContext
   const subscriptionContext = hasCapability(resource, 'subscription')
     ? await subscriptionContextOf(context, resource)
     : undefined
-  const { steps, ...finding } = await findingOf(eventContext, resource, subscriptionContext)
+  const { steps, ...finding } = story ?? (await findingOf(eventContext, resource, subscriptionContext))
   const { arn, deletedMs, imported } = resource
   return {
     name: ownerOf(context.projections, resource).name,
@@ -106,7 +112,7 @@ const subscriberOutcomeOf = async (eventContext: EventContext, resource: Resourc
     archive: subscriptionContext && archiveFedBy(subscriptionContext),
     deletedAt: isoIfAny(deletedMs),
     imported,
-    timeline: inOrder([publishStep(eventContext), ...steps]),
+    timeline: inOrder(story ? steps : [publishStep(eventContext), ...steps]),
   }
 }
 
@@ -210,8 +216,12 @@ export const explain: Query<ExplainRequest, Explanation> = {
         'ResourceNotFound',
         `Event ${busEvent.entry.id} is kept only for the subscribers that it did not reach. What became of it for ${request.subscriber ?? 'yours'} has aged out.`,
       )
-    for (const resource of explained)
-      context.progress(all.push(await subscriberOutcomeOf(eventContext, resource)), explained.length)
+    const pipe = explained.find(({ id }) => id === bus.id)
+    const story = pipe && (await recordStory(eventContext, await subscriptionContextOf(context, pipe)))
+    for (const resource of explained) {
+      all.push(await subscriberOutcomeOf(eventContext, resource, resource === pipe ? story?.finding : undefined))
+      context.progress(all.length, explained.length)
+    }
     const outcomes = request.subscriber === undefined ? all : subscribedOrLast(all)
     outcomes.sort((a, b) => Number(isSuspect(b)) - Number(isSuspect(a)))
     const groups = VERDICTS.map(
@@ -219,14 +229,20 @@ export const explain: Query<ExplainRequest, Explanation> = {
     ).filter(([, alike]) => alike.length > 0)
     const event = await explainedEvent(eventContext)
     return E.right({
-      summary: summaryOf(context, found.right, groups),
+      summary: story?.summary ?? summaryOf(context, found.right, groups),
       ...damageMember(damageFound()),
-      notes: [...keptNotes(eventContext), ...archiveNotes(eventContext, outcomes), ...notesOn(event)],
+      notes: [
+        ...keptNotes(eventContext),
+        ...archiveNotes(eventContext, outcomes),
+        ...notesOn(event),
+        ...(story?.notes ?? []),
+      ],
       unverifiedCallers: unverifiedAmong([
         event.caller,
         ...outcomes.flatMap(({ timeline }) => timeline.map(({ caller }) => caller)),
       ]),
       event,
+      record: story?.record,
       counts: Object.fromEntries(groups.map(([verdict, alike]) => [verdict, alike.length])),
       subscribers: groups.flatMap(([, alike]) => alike),
       bodies: eventContext.bodies.all,

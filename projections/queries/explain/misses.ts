@@ -6,7 +6,7 @@ import { compileFilter } from '../../../domain/pattern/filter.js'
 import type { FilterScope } from '../../../domain/pattern/subject.js'
 import { leafText, matcherText } from '../../../domain/pattern/grammar/matcher-text.js'
 import { anyAccepts } from '../../../domain/pattern/matchers/matcher.js'
-import { scopesOf, type Scopes } from '../../../domain/pattern/mismatch/failed-conditions.js'
+import { scopesOf, valuesAt, type Scopes } from '../../../domain/pattern/mismatch/failed-conditions.js'
 import { findMismatch, type UnmetCondition } from '../../../domain/pattern/mismatch/mismatch.js'
 import type { LikelyCause } from '../../../domain/pattern/mismatch/hints.js'
 import { isLeaf } from '../../../domain/pattern/reading/event-value.js'
@@ -14,6 +14,8 @@ import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/pub
 import { BINARY_CONTENT, ENVELOPE_CONTENT, JSON_CONTENT } from '../../../domain/publishing/events.js'
 import type { Subscription } from '../../../domain/delivery/subscription.js'
 import type { Cause, FailedCondition, FailedFilter, Hint } from './answer.js'
+import { ADDED_FIELDS, CONTENTS_MEMBERS } from '../../../domain/pipes/records.js'
+import { writtenItemsOf } from '../../../domain/support/json/members.js'
 
 type Filters = Subscription['filters']
 
@@ -77,6 +79,21 @@ const hintInWords = (likelyCause: LikelyCause, scope: FilterScope, { path }: Con
   }
 }
 
+/** Finds the mistakes that are peculiar to a pipe's filters. `record` is the record as those see it. */
+const recordHintFor = ({ condition: { path }, found }: UnmetCondition, record: Scopes['DATA']): Hint | undefined => {
+  const [key = ''] = path
+  const contents = CONTENTS_MEMBERS.find((member) => valuesAt(record, [member]).length > 0)
+  if (found.length > 0 || contents === undefined) return undefined
+  if (key === contents && valuesAt(record, [contents]).every(isLeaf))
+    return hint('contents-not-json', `This record's ${contents} is not a JSON object, so it has no fields to match.`)
+  const inner = [contents, ...path]
+  if (valuesAt(record, inner).length > 0)
+    return hint('under-contents', `The field is under ${contents}: write ${pathText(inner)}.`)
+  return path.length === 1 && ADDED_FIELDS.includes(key)
+    ? hint('added-after-filtering', `A pipe cannot filter on ${key}, which it adds to a record afterwards.`)
+    : undefined
+}
+
 const hintFor = (unmet: UnmetCondition, scope: FilterScope, { entry }: BusEvent): Hint | undefined => {
   const { condition, found, apartAt, likelyCause } = unmet
   if (apartAt)
@@ -86,7 +103,10 @@ const hintFor = (unmet: UnmetCondition, scope: FilterScope, { entry }: BusEvent)
     )
   if (likelyCause) return hintInWords(likelyCause, scope, condition)
   const [key = ''] = condition.path
-  return found.length === 0 && entry.contentType !== ENVELOPE_CONTENT && ENVELOPE_KEYS[scope].includes(key)
+  return found.length === 0 &&
+    !entry.sourceRecord &&
+    entry.contentType !== ENVELOPE_CONTENT &&
+    ENVELOPE_KEYS[scope].includes(key)
     ? hint('other-publish-api', `PutEvents adds ${key}, but this event came by PutRawEvents.`)
     : undefined
 }
@@ -95,6 +115,7 @@ const failedCondition = (
   unmet: UnmetCondition,
   scope: FilterScope,
   busEvent: BusEvent,
+  scopes: Scopes,
   hasScopes: boolean,
 ): FailedCondition => {
   const { condition } = unmet
@@ -102,12 +123,13 @@ const failedCondition = (
   const found = unmet.found.slice(0, FOUND_MAX).map(valueText)
   const actual =
     found.length === 0 ? 'is missing' : `is ${found.join(', ')}${unmet.found.length > FOUND_MAX ? ', …' : ''}`
-  const hint = hintFor(unmet, scope, busEvent)
+  const { sourceRecord } = busEvent.entry
+  const hint = (sourceRecord && recordHintFor(unmet, scopes.DATA)) ?? hintFor(unmet, scope, busEvent)
   return {
     path,
     matchers: condition.matchers.map(matcherText),
     found,
-    text: `In ${hasScopes ? scope : 'the event'}, ${pathText(path)} ${actual}, and the pattern wants ${listText(condition)}.`,
+    text: `In ${hasScopes ? scope : sourceRecord ? 'the record' : 'the event'}, ${pathText(path)} ${actual}, and the pattern wants ${listText(condition)}.`,
     hint: hasScopes || hint?.cause !== 'other-scope' ? hint : undefined,
   }
 }
@@ -148,15 +170,22 @@ export const createFilterExplainer = (busEvent: BusEvent) => {
   const examined = new Map<string, FailedFilter[]>()
 
   const explainFilters = (filters: Filters, deliveryType: DeliveryType, hasScopes: boolean): FailedFilter[] =>
-    filters.flatMap((filter) => {
+    filters.flatMap((filter): FailedFilter[] => {
       const { Scope: scope, Pattern: pattern } = filter
-      const miss = findMismatch(filter, (scopes[deliveryType] ??= scopesOf(subjectOf(busEvent, deliveryType))))
+      if (filter.isAnyOf) {
+        const each = writtenItemsOf(pattern).map((item) => ({ Scope: scope, Pattern: item.trim() }))
+        const failed = each.flatMap((one) => explainFilters([one], deliveryType, hasScopes))
+        if (failed.length < each.length) return []
+        return failed.map((one, index) => ({ ...one, number: each.length > 1 ? index + 1 : undefined }))
+      }
+      const seen = (scopes[deliveryType] ??= scopesOf(subjectOf(busEvent, deliveryType)))
+      const miss = findMismatch(filter, seen)
       if (E.isLeft(miss)) throw new Error(`A stored ${scope} filter does not compile: ${miss.left}`)
       if (!miss.right) return []
       const { alternatives, lacksScope, unmet } = miss.right
       const never = lacksScope ? hint('scope-never-matches', NEVER[scope] ?? '') : undefined
-      const conditions = unmet.map((each) => failedCondition(each, scope, busEvent, hasScopes))
-      return { scope, pattern, alternatives, conditions, hint: conflictIn(filters) ?? never }
+      const conditions = unmet.map((each) => failedCondition(each, scope, busEvent, seen, hasScopes))
+      return [{ scope, pattern, alternatives, conditions, hint: conflictIn(filters) ?? never }]
     })
 
   return (filters: Filters, deliveryType: DeliveryType, hasScopes = true): FailedFilter[] => {
@@ -169,12 +198,14 @@ export const createFilterExplainer = (busEvent: BusEvent) => {
 
 export const findingsOf = (failed: readonly FailedFilter[], hasScopes = true): string[] => [
   ...new Set(
-    failed.flatMap(({ scope, alternatives, conditions, hint }) => [
-      ...(hint ? [hint.text] : []),
-      ...conditions.map(({ text, hint }) => (hint ? `${text} ${hint.text}` : text)),
-      ...(alternatives > 1
-        ? [`That is the nearest of the ${hasScopes ? `${scope} ` : ''}pattern's ${alternatives} alternatives.`]
-        : []),
-    ]),
+    failed.flatMap(({ scope, number, alternatives, conditions, hint }) =>
+      [
+        ...(hint ? [hint.text] : []),
+        ...conditions.map(({ text, hint }) => (hint ? `${text} ${hint.text}` : text)),
+        ...(alternatives > 1
+          ? [`That is the nearest of the ${hasScopes ? `${scope} ` : ''}pattern's ${alternatives} alternatives.`]
+          : []),
+      ].map((text) => (number ? `Filter ${number}: ${text}` : text)),
+    ),
   ),
 ]

@@ -76,7 +76,10 @@ const absenceFinding = (
     case 'revoked':
     case 'removed':
     case 'replaced':
-      return because(`The ${noun} was ${withdrawn}, before the event was published.`, withdrawal)
+      return because(
+        `The ${noun} was ${withdrawn}, before the ${latest.subscription.pipe ? 'record was read' : 'event was published'}.`,
+        withdrawal,
+      )
     case 'before-replay':
       return because(`The event was published before the subscriber's replay starts, at ${iso(replay?.startMs ?? 0)}.`)
     case 'after-replay':
@@ -119,7 +122,7 @@ const missFinding = (
   const { busEvent, published, explainFilters } = eventContext
   const { version, deliveryType, timeMs } = test
   const { filterVersion } = version.subscription
-  const { hasFilterVersions, rematch } = termsOf(version.subscription)
+  const { hasFilterVersions, rematch, owner } = termsOf(version.subscription)
   const filters = explainFilters(version.subscription.filters, deliveryType, hasFilterVersions)
   // A rule's target also gets a new filter version when only its own settings change.
   const changes = subscriptionContext.versions.filter(({ subscription }, index, all) => {
@@ -128,7 +131,9 @@ const missFinding = (
   })
   const later = changes.filter(({ last }) => last.revision > version.last.revision)
   const nameOf = ({ subscription, last }: SubscriptionVersion): string =>
-    hasFilterVersions ? `Version ${subscription.filterVersion}` : `The rule as it was put at ${iso(last.timeMs)}`
+    hasFilterVersions
+      ? `Version ${subscription.filterVersion}`
+      : `The ${owner} as it was ${subscription.pipe ? 'updated' : 'put'} at ${iso(last.timeMs)}`
   const [next, newest] = [later[0], later.at(-1)]
   const latest = newest && {
     filterVersion: newest.subscription.filterVersion,
@@ -146,10 +151,13 @@ const missFinding = (
   const today =
     newest &&
     (latest?.matches
-      ? `${nameOf(newest)} would match it, but an event is matched only once: ${rematch}.`
+      ? `${nameOf(newest)} would match it, but ${version.subscription.pipe ? 'a record' : 'an event'} is matched only once: ${rematch}.`
       : `${nameOf(newest)} would not match it either.`)
 
-  const tested = hasFilterVersions ? `Filter version ${filterVersion}` : "The rule's pattern"
+  const patterns = version.subscription.pipe
+    ? `The pipe's filter${filters.length > 1 ? 's' : ''}`
+    : "The rule's pattern"
+  const tested = hasFilterVersions ? `Filter version ${filterVersion}` : patterns
   const text = `${tested} did not match it${deliveryType === 'REPLAY' ? ', in a replay' : ''}.`
   const moment = timeMs === undefined ? published : { timeMs, position: version.last.position }
   const origin = changes.findLast(({ last }) => last.revision <= version.last.revision)!

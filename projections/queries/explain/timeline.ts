@@ -1,6 +1,6 @@
 // Orders a timeline, and makes the steps that are not the delivery's own: the publish, and changes of configuration.
 import { parseResourceArn } from '../../../domain/aws/arn.js'
-import { changeInWords, changesBetween } from '../history/changes.js'
+import { changeInWords, changesBetween, isOfSetting } from '../history/changes.js'
 import { iso } from '../context/time.js'
 import { by, sentences, phraseFor, type Phrases } from '../context/wording.js'
 import type { SubscriberOutcome, TimelineEntry, Step } from './answer.js'
@@ -48,6 +48,12 @@ export const isBetween = (moment: Moment, start: Moment, end?: Moment): boolean 
 
 const arrivalOf = ({ context, bus: { name: busName }, busEvent: { entry }, published }: EventContext): string => {
   const { forwarded, scheduled, ruleArns: [ruleArn = ''] = [], missingBus } = entry
+  if (entry.sourceRecord) {
+    const { shardId, receiveCount = 1, arrivedMs } = entry.sourceRecord
+    if (shardId === undefined && receiveCount > 1)
+      return `Came back from the queue, with receive count ${receiveCount}.`
+    return `Read from ${shardId ?? 'the queue'}${arrivedMs === undefined ? '' : `, which it had entered at ${iso(arrivedMs)}`}.`
+  }
   if (entry.replayed) return `Put on ${busName} by the replay ${replayNameOf(context, entry.replayed)}.`
   if (scheduled) return `The schedule of ${parseResourceArn(ruleArn).name} fired.`
   if (missingBus !== undefined) return `Sent${by(published)} to ${missingBus}, which did not exist.`
@@ -62,7 +68,12 @@ export const publishStep = (eventContext: EventContext): TimedEntry => {
     { timeMs: busEvent.ingestedMs, position: published.position },
     bus.imported
       ? { type: 'published', text: `Published to ${bus.name} on AWS.` }
-      : { type: 'published', text: arrivalOf(eventContext), caller: published.caller },
+      : {
+          type: 'published',
+          text: arrivalOf(eventContext),
+          caller: published.caller,
+          eventId: busEvent.entry.sourceRecord && busEvent.entry.id,
+        },
   ]
 }
 
@@ -74,6 +85,10 @@ const ACTIONS: Phrases = {
   SubscriberResumed: ({ position }) => `Resumed${position === 'LATEST' ? ' at LATEST' : ''}`,
   SubscriberRevoked: 'Revoked',
   SubscriberDeleted: 'Deleted',
+  PipeCreated: 'The pipe was created',
+  PipeStartRequested: 'The pipe was started',
+  PipeStopRequested: 'The pipe was stopped',
+  PipeDeletionRequested: 'The pipe was deleted',
   RuleStateChanged: ({ state }) => `The rule was ${state === 'DISABLED' ? 'disabled' : 'enabled'}`,
 }
 
@@ -82,6 +97,7 @@ const UPDATES: Phrases = {
   SubscriberUpdateAccepted: 'Updated',
   RuleUpdateAccepted: 'The rule was updated',
   RuleTargetsPut: 'The target was updated',
+  PipeUpdated: 'The pipe was updated',
 }
 
 /** One call may add, update and replace targets, so its domain event does not say what it did to this one. */
@@ -97,7 +113,9 @@ export const changeSteps = (
   const before = versions[versions.indexOf(version) - 1]
   const phraseIn = (phrases: Phrases) => events.map((event) => phraseFor(phrases, event)).find(Boolean)
   const [action, update] = [targetActionIn(version) ?? phraseIn(ACTIONS), phraseIn(UPDATES)]
-  const changes = before && update ? changesBetween(before.fields(), version.fields(), events) : []
+  const changes = (before && update ? changesBetween(before.fields(), version.fields(), events) : []).filter(
+    isOfSetting,
+  )
   if (!action && changes.length === 0) return []
   const details = changes.filter(({ path, silentReset }) => path !== 'State' || silentReset).map(changeInWords)
   const isNewFilter = before && before.subscription.filterVersion !== subscription.filterVersion

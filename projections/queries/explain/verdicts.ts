@@ -35,7 +35,7 @@ export const VERDICTS = [
 export type Verdict = (typeof VERDICTS)[number]
 
 /** The verdict of the deliveries that a domain event mentions, just after that event. */
-export const verdictAfter = (event: DeliveryEvent): Verdict => {
+const verdictOfAll = (event: DeliveryEvent): Verdict => {
   if (event.type === 'DeliveriesEnded') return event.end
   if (event.type === 'DeliveryAttemptsSucceeded') return 'delivered'
   return event.type === 'DeliveryAttemptsFailed' ? 'retrying' : 'waiting'
@@ -45,9 +45,18 @@ export const verdictAfter = (event: DeliveryEvent): Verdict => {
 export const isArchived = ({ verdict, archive }: SubscriberOutcome): boolean =>
   verdict === 'delivered' && archive !== undefined
 
+/** The records that a pipe's enrichment dropped. Their attempts succeeded, though the target never got them. */
+const droppedByEnrichment = (event: DeliveryFact): number[] =>
+  event.type === 'DeliveryAttemptsSucceeded'
+    ? event.attempts.filter(({ enrichment }) => enrichment?.recordCount === 0).map(({ sequence }) => sequence)
+    : []
+
+export const verdictAfter = (event: DeliveryEvent, sequence: number): Verdict =>
+  droppedByEnrichment(event).includes(sequence) ? 'filtered-out' : verdictOfAll(event)
+
 export const isOpen = (verdict: Verdict): boolean => verdict === 'waiting' || verdict === 'retrying'
 
-export const isOpenAfter = ({ event }: RecordedEvent<DeliveryEvent>): boolean => isOpen(verdictAfter(event))
+export const isOpenAfter = ({ event }: RecordedEvent<DeliveryEvent>): boolean => isOpen(verdictOfAll(event))
 
 /** Lists the deliveries whose state a domain event changes. A subscriber may appear more than once. */
 export const deliveriesIn = (
@@ -114,8 +123,12 @@ export const verdictsFor = async (
 
   const summaryOf = ({ event }: Fact) => {
     const own = deliveriesIn(event).filter(({ subscriberId }) => subscriberId === subscriber.id)
-    const verdict = event.type === 'DeliveriesDismissed' ? undefined : verdictAfter(event)
-    return { verdict, sequences: new Set(own.flatMap(({ sequences }) => sequences)) }
+    const verdict = event.type === 'DeliveriesDismissed' ? undefined : verdictOfAll(event)
+    const dropped = new Set(droppedByEnrichment(event))
+    return {
+      verdictOf: (sequence: number) => (dropped.has(sequence) ? 'filtered-out' : verdict),
+      sequences: new Set(own.flatMap(({ sequences }) => sequences)),
+    }
   }
   // One deliveries record often covers many publishes in a row, so each call keeps its summaries for the next.
   let summaries = new Map<Fact, ReturnType<typeof summaryOf>>()
@@ -131,7 +144,7 @@ export const verdictsFor = async (
     const inOrder = [...summaries.values()]
     return busEvents.map((busEvent) =>
       isKnownFor(context, busId, subscriber.id, busEvent.sequence)
-        ? (inOrder.findLast(({ sequences }) => sequences.has(busEvent.sequence))?.verdict ??
+        ? (inOrder.findLast(({ sequences }) => sequences.has(busEvent.sequence))?.verdictOf(busEvent.sequence) ??
           nonDeliveryReasonOf(context, subscriptionContext, busEvent, readPosition).verdict)
         : undefined,
     )

@@ -4,7 +4,7 @@ import { Eligibility } from '../../../domain/delivery/dispatcher/eligibility.js'
 import { isMatchingReplay } from '../../../domain/delivery/progress.js'
 import type { Delivery } from '../../../domain/delivery/view.js'
 import { formatSequence } from '../../../domain/publishing/sequence.js'
-import type { Subscription } from '../../../domain/delivery/subscription.js'
+import { firstCalledArn, type Subscription } from '../../../domain/delivery/subscription.js'
 import { busEventAt } from '../readers/bus-events.js'
 import { subscriptionObstacles, type Obstacle } from '../history/obstacles.js'
 import { COUNTED_MAX, turnsBefore } from '../readers/target-queues.js'
@@ -15,6 +15,7 @@ import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
 import { settingsOf, type Opening } from './attempts.js'
 import { termsOf } from '../context/terms.js'
+import { NO_LIMIT } from '../../../domain/aggregates/pipe/subscriptions.js'
 
 /** An obstacle that is not listed here does not delay an event that the subscriber has already matched. */
 const WAITS_UNDER: Partial<Record<Obstacle['code'], Wait['for']>> = {
@@ -75,7 +76,7 @@ const groupWait = async (
 const turnWait = (eventContext: EventContext, { resource, latest }: SubscriptionContext): Wait => {
   const { projections, nowMs } = eventContext.context
   const ahead = projections.deliveries.backlogOf(resource.id).ready(eventContext.busEvent.sequence, COUNTED_MAX).length
-  const destination = projections.apiDestinations.byArn(latest.subscription.targetArn)
+  const destination = projections.apiDestinations.byArn(firstCalledArn(latest.subscription))
   const queue = ahead > 0 && `is behind ${ahead === COUNTED_MAX ? 'at least ' : ''}${plural(ahead, 'other event')}`
   const limit = destination && `the rate limit of ${destination.name}, ${destination.ratePerSecond} a second`
   const others = destination
@@ -120,7 +121,10 @@ const retryWait = (
   { attemptsMade, dueMs }: NonNullable<Delivery['retry']>,
   { retryPolicy, feedsArchive }: Subscription,
 ): Wait => {
-  const limit = feedsArchive ? '' : ` of at most ${Math.max(retryPolicy.MaxRetryAttempts, attemptsMade) + 1}`
+  const limit =
+    feedsArchive || retryPolicy.MaxRetryAttempts === NO_LIMIT
+      ? ''
+      : ` of at most ${Math.max(retryPolicy.MaxRetryAttempts, attemptsMade) + 1}`
   const attempt = `Attempt ${attemptsMade + 1}${limit}`
   return {
     for: 'retry',

@@ -86,6 +86,9 @@ export const changesBetween = (before: Fields, after: Fields, events: readonly D
       ...remarkOn(path, before, after, events),
     }))
 
+/** A pipe's state follows from its settings and its source, and every update passes through UPDATING. */
+export const isOfSetting = ({ path }: FieldChange): boolean => path !== 'CurrentState' && path !== 'StateReason'
+
 /** Text is left unquoted, so that a pattern reads as it was written. */
 export const valueInWords = (value: unknown): string => {
   if (value === undefined) return '(none)'

@@ -3,6 +3,7 @@ import { flowOf } from '../overview/flow.js'
 import { FAILED_ENDS } from '../../delivery/redrivable.js'
 import type { PublishCounts } from '../../metrics/publish-counts.js'
 import type { Labels, Readings, Series, SubscriberReading } from './series.js'
+import type { ExecutionCount } from '../../metrics/execution-counts.js'
 
 export interface Sample {
   /** The sample's name, where it differs from the metric's. */
@@ -41,11 +42,12 @@ const metricsOf = (of: (series: Series) => readonly Readings[]) => {
   return { counter, gauge, summary }
 }
 
-const ofBoth = ({ subscribers, rules }: Series) => [...subscribers, ...rules]
+const ofAll = ({ subscribers, rules, pipes }: Series) => [...subscribers, ...rules, ...pipes]
 
 const { counter, summary } = metricsOf(({ subscribers }) => subscribers)
 const ofRules = metricsOf(({ rules }) => rules)
-const shared = metricsOf(ofBoth)
+const ofPipes = metricsOf(({ pipes }) => pipes)
+const shared = metricsOf(ofAll)
 
 const ofPublishing = (name: string, help: string, read: (counts: PublishCounts) => number | undefined): Metric => ({
   ...{ name: `PublishEvents${name}`, help, type: 'counter' },
@@ -108,12 +110,74 @@ const RULE_METRICS: readonly Metric[] = [
   ),
 ]
 
+const countOf =
+  (name: ExecutionCount): Read =>
+  ({ counts }) =>
+    counts[name]
+
+/** These are the metrics of the namespace AWS/EventBridge/Pipes. An execution is one batch. */
+const PIPE_METRICS: readonly Metric[] = [
+  {
+    name: 'EventCount',
+    type: 'counter',
+    help: 'Records read, whether or not a filter then took them',
+    samplesIn: ({ pipes }) => pipes.map(({ labels, read }) => ({ labels, value: read.entries ?? 0 })),
+  },
+  {
+    name: 'EventSize',
+    type: 'summary',
+    help: 'Bytes of each record read, as filters see it',
+    samplesIn: ({ pipes }) =>
+      pipes.flatMap(({ labels, read }) => [
+        { metricName: 'EventSize_sum', labels, value: read.bytes ?? 0 },
+        { metricName: 'EventSize_count', labels, value: read.entries ?? 0 },
+      ]),
+  },
+  {
+    name: 'ConcurrentExecutions',
+    type: 'gauge',
+    help: 'Executions that this node has under way',
+    samplesIn: ({ pipes }) => pipes.map(({ labels, executions }) => ({ labels, value: executions })),
+  },
+  ofPipes.summary('Duration', 'Milliseconds of each execution', countOf('executionMs'), countOf('executions')),
+  ofPipes.counter('ExecutionFailed', 'Executions in which every record failed', countOf('executionsFailed')),
+  ofPipes.counter(
+    'ExecutionPartiallyFailed',
+    'Executions in which only some failed',
+    countOf('executionsPartlyFailed'),
+  ),
+  ofPipes.counter('ExecutionTimeout', 'Executions that got no answer in time', countOf('executionsTimedOut')),
+  ofPipes.counter(
+    'ExecutionThrottled',
+    'Executions that were throttled by what they called',
+    countOf('executionsThrottled'),
+  ),
+  ofPipes.summary(
+    'EnrichmentStageDuration',
+    'Milliseconds of each call to the enrichment',
+    countOf('enrichmentMs'),
+    countOf('enrichments'),
+  ),
+  ofPipes.counter('EnrichmentStageFailed', 'Calls to the enrichment that failed', countOf('enrichmentsFailed')),
+  ofPipes.summary(
+    'TargetStageDuration',
+    'Milliseconds of each call to the target',
+    countOf('targetMs'),
+    countOf('targetCalls'),
+  ),
+  ofPipes.counter(
+    'TargetStageFailed',
+    'Calls to the target in which every record failed',
+    countOf('targetCallsFailed'),
+  ),
+]
+
 export const METRICS: readonly Metric[] = [
   counter('FilterEvaluated', 'Events tested against the filters', ({ counts }) => counts.evaluated),
   counter('FilterMatched', 'Events that passed the filters', ({ progress }) => flowOf(progress).matched),
   counter('EventDeliveryAttempts', 'Attempts, counted for each event', attempts),
   counter('TargetInvocations', 'Calls to the target', ({ counts }) => counts.invocations),
-  shared.summary(
+  metricsOf(({ subscribers, rules }) => [...subscribers, ...rules]).summary(
     'RetryInvocationAttempts',
     'One sample for each retry: 1 for the first, 2 for the second, and so on',
     ({ counts }) => counts.retryNumbers,
@@ -146,7 +210,7 @@ export const METRICS: readonly Metric[] = [
     type: 'gauge',
     help: 'Milliseconds since the oldest event in the backlog was ingested',
     samplesIn: (series) =>
-      ofBoth(series).map(({ labels, readings }) => ({
+      ofAll(series).map(({ labels, readings }) => ({
         labels,
         value: readings.reduce((oldest, { backlogAgeMs }) => Math.max(oldest, backlogAgeMs), 0),
       })),
@@ -196,4 +260,5 @@ export const METRICS: readonly Metric[] = [
     ],
   },
   ...RULE_METRICS,
+  ...PIPE_METRICS,
 ]

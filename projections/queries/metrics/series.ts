@@ -25,6 +25,8 @@ export interface Scrape {
   /** Absent for a caller who sees every account. */
   readonly account?: string
   logRecordsDropped(subscriberId: string): number
+  /** How many of a pipe's batches this node has under way. */
+  executionsOf(pipeId: string): number
 }
 
 export interface Readings {
@@ -37,6 +39,8 @@ export interface Series {
   readonly subscribers: Readings[]
   /** One rule, with every target that it has had, and the count of what it matched while it had none. */
   readonly rules: (Readings & { readonly untargeted: number })[]
+  /** One pipe, with the counts of what it has read. */
+  readonly pipes: (Readings & { readonly read: PublishCounts; readonly executions: number })[]
   readonly classicBuses: { readonly labels: Labels; readonly matched: number }[]
   /** A bus, or one of its event sources. */
   readonly buses: { readonly labels: Labels; readonly counts: PublishCounts }[]
@@ -94,7 +98,7 @@ function* gatherClassic(scrape: Scrape, series: Series): Generator<undefined, vo
 export function* gatherSeries(scrape: Scrape): Generator<undefined, Series> {
   const { buses, subscribers, eventSources, directory, publishCounts } = scrape.projections
   const sees = (...owners: string[]) => scrape.account === undefined || owners.includes(scrape.account)
-  const series: Series = { subscribers: [], rules: [], classicBuses: [], buses: [], publishers: [] }
+  const series: Series = { subscribers: [], rules: [], pipes: [], classicBuses: [], buses: [], publishers: [] }
 
   const foreignAccounts = new Map<string, Set<string>>()
   for (const subscriber of subscribers.all()) {
@@ -133,5 +137,17 @@ export function* gatherSeries(scrape: Scrape): Generator<undefined, Series> {
       series.subscribers.push({ labels: { EventBus: bus.arn, SubscriberAccount }, readings: each })
   }
   yield* gatherClassic(scrape, series)
+
+  for (const { id, arn, name } of scrape.projections.pipes.all()) {
+    const { account: Account, region: Region } = parseArn(arn)
+    if (!sees(Account)) continue
+    series.pipes.push({
+      labels: { PipeName: name, Account, Region },
+      readings: [readingOf(scrape, id, id)],
+      read: publishCounts.of(id),
+      executions: scrape.executionsOf(id),
+    })
+    yield
+  }
   return series
 }

@@ -27,6 +27,7 @@ import {
   identityOf,
   type SubscriptionIdentity,
 } from '../readers/subscriptions.js'
+import { RETURN_SHOWN_MS } from './status.js'
 
 const PAGE = 2000
 const GROUPS_MAX = 50
@@ -53,8 +54,11 @@ export interface FailureGroup extends SubscriptionIdentity {
   readonly permanentName: string
   /** The permanent name of the bus or the pipe that holds its events. */
   readonly log: string
-  /** `retrying` deliveries had not ended, and `gone` ones are no longer kept. A redrive can send the others. */
-  readonly verdict: RedrivableDelivery['end'] | 'retrying' | 'gone'
+  /**
+   * `retrying` deliveries had not ended, and `gone` ones are no longer kept. `returned` ones failed, and were left in a
+   * pipe's queue, which has not given them again. A redrive can send the others.
+   */
+  readonly verdict: RedrivableDelivery['end'] | 'retrying' | 'returned' | 'gone'
   readonly code?: ErrorCode
   readonly count: number
   /** When the first and the last ended. For retries, when the example was published and when they were counted. */
@@ -73,6 +77,8 @@ export interface Failures {
   readonly undelivered: number
   readonly retrying: number
   readonly skipped: number
+  /** Without a period, it covers the last hour. */
+  readonly returned: number
   /** What happened in the period, whatever was done about it since. Unlike the overview's, it covers replaced targets. */
   readonly total: Pick<Flow, 'failedAttempts' | 'lost'>
   /** The largest first, with the skipped ones after all the others. */
@@ -116,17 +122,35 @@ const goneGroups = (
     .map((loss) => ({ resource, verdict: 'gone', ...loss }))
 }
 
-const endedGroups = async (context: QueryContext, resource: ResourceEntry, period: Period): Promise<Group[]> => {
-  const { projections } = context
+type Ended = Pick<RedrivableDelivery, 'code' | 'sequence' | 'endedMs'> & { readonly end: Group['verdict'] }
+
+/** Groups a subscription's ends by their kind and their code. */
+const createGroups = (resource: ResourceEntry) => {
   const groups = new Map<string, Group>()
-  const add = ({ end, code, sequence, endedMs }: RedrivableDelivery): void => {
+  const add = ({ end, code, sequence, endedMs }: Ended): void => {
     const key = `${end} ${code}`
     const group = groups.get(key) ?? { resource, verdict: end, code, count: 0, firstMs: endedMs, lastMs: endedMs }
     if (group.count++ === 0) groups.set(key, group)
     group.firstMs = Math.min(group.firstMs, endedMs)
     if (endedMs >= group.lastMs) [group.lastMs, group.exampleSequence] = [endedMs, sequence]
   }
+  return { groups, add }
+}
 
+const returnedGroups = async (context: QueryContext, resource: ResourceEntry, period: Required<Period>) => {
+  const { groups, add } = createGroups(resource)
+  let count = 0
+  for (const { failedMs, ...message } of context.projections.sourceReads.failedSince(resource.id, period.sinceMs)) {
+    if (failedMs > period.untilMs) break
+    add({ ...message, end: 'returned', endedMs: failedMs })
+    if (++count % PAGE === 0) await context.pause()
+  }
+  return [...groups.values()]
+}
+
+const endedGroups = async (context: QueryContext, resource: ResourceEntry, period: Period): Promise<Group[]> => {
+  const { projections } = context
+  const { groups, add } = createGroups(resource)
   const fromMs = redrivableFromMs(context, busIdOf(resource), resource.id)
   const belowSequence = projections.deliveryView.publishedBeforeSequence(busIdOf(resource))
   for (let from = 0; from < belowSequence;) {
@@ -245,6 +269,8 @@ export const failures: Query<FailuresRequest, Failures> = {
       if (hasPeriod && settledMs >= Math.max(period.sinceMs, resource.createdMs))
         agedOutMs = Math.max(agedOutMs, settledMs)
       all.push(...retryGroups(context, resource, period.untilMs), ...goneGroups(context, resource, period))
+      const returnPeriod = hasPeriod ? period : { ...period, sinceMs: nowMs - RETURN_SHOWN_MS }
+      if (progress.ends.returned) all.push(...(await returnedGroups(context, resource, returnPeriod)))
       if (hasRedrivableEnds) all.push(...(await endedGroups(context, resource, period)))
     }
 
@@ -256,6 +282,7 @@ export const failures: Query<FailuresRequest, Failures> = {
       undelivered: countOf(...FAILED_ENDS),
       retrying: countOf('retrying'),
       skipped: countOf('skipped'),
+      returned: countOf('returned'),
       total,
       groups,
       moreGroups: all.length - groups.length,

@@ -107,7 +107,7 @@ async function* rowsOf(
 ): AsyncGenerator<ListedEvent | PageEnd> {
   const { bus, period, fits, filterByVerdict } = plan
   const { before = Number.MAX_SAFE_INTEGER, from: earliest = 0, limit = 50 } = request
-  const settled = settledOf(context, plan, request.subscriber)
+  const settled = settledOf(context, plan, request.subscriber ?? (bus.kind === 'pipe' ? bus.id : undefined))
   const stream = busEventsStreamOf(bus)
   const inPeriod = await revisionsIn(context, bus, period, storedIn(context, stream))
   const from = Math.max(inPeriod.from, revisionOf(earliest))

@@ -10,6 +10,7 @@ import { lossesOf, undeliveredInWords, undeliveredOf } from '../undelivered/summ
 import { eventsInWords } from '../context/wording.js'
 import { isOfServer, obstaclesFor } from './obstacles.js'
 import type { OwnedSubscription } from '../readers/subscriptions.js'
+import { HOUR_MS } from '../../../domain/support/time.js'
 
 /** They are ordered from worst to best. */
 export const HEALTHS = ['failing', 'blocked', 'retrying', 'behind', 'paused', 'healthy'] as const
@@ -75,6 +76,23 @@ const delaysOf = (
   return [{ health: 'behind', message }]
 }
 
+/** A queue does not tell a pipe that it has moved a message elsewhere, so a failure counts only for this long. */
+export const RETURN_SHOWN_MS = HOUR_MS
+const RETURNS_COUNTED_MAX = 1000
+
+/** A message that failed is in no backlog, since its queue has it until it comes back. */
+const returnsOf = ({ projections, nowMs }: QueryContext, { id }: Subscription): Trouble[] => {
+  const codes = new Set<string>()
+  let count = 0
+  for (const { code } of projections.sourceReads.failedSince(id, nowMs - RETURN_SHOWN_MS)) {
+    codes.add(code)
+    if (++count === RETURNS_COUNTED_MAX) break
+  }
+  const messages = `${count === RETURNS_COUNTED_MAX ? 'At least ' : ''}${eventsInWords(count, 'message')}`
+  const message = `${messages} failed with ${[...codes].sort().join(' or ')} in the last hour, and ${count === 1 ? 'has' : 'have'} not come back from the queue.`
+  return count > 0 ? [{ health: 'retrying', message }] : []
+}
+
 const worstFirst = (counted: readonly Trouble[], obstacles: readonly Obstacle[]): Trouble[] =>
   [
     ...counted,
@@ -100,6 +118,7 @@ export const statusesIn = (context: QueryContext) => {
     ]
     const counted = [
       ...failures.map((message): Trouble => ({ health: 'failing', message })),
+      ...(!isPaused && subscription.pipe ? returnsOf(context, subscription) : []),
       ...(!isPaused && backlog > 0 ? delaysOf(context, subscription, retries) : []),
     ]
     return {

@@ -7,7 +7,7 @@ import type { ResourceEntry } from '../../resources/directory.js'
 import { busEventAt, busEventsIn, busEventsStreamOf, MATCHED_ONLY } from './bus-events.js'
 import { storedIn, withKeptEvents } from './copies.js'
 import type { QueryContext } from '../context/query.js'
-import { readOne, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
+import { readBackwards, readOne, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
 import { iso } from '../context/time.js'
 import type { Archive } from '../../../domain/aggregates/archive/state.js'
 
@@ -29,9 +29,24 @@ const allBuses = ({ projections }: QueryContext): ResourceEntry[] => {
 export const archivesHolding = ({ projections }: QueryContext, eventId: string): Archive[] =>
   projections.archives.all().filter(({ id }) => projections.archiveContents.sequenceOf(id, eventId) !== undefined)
 
+/** Finds a pipe's latest read of the record that has that `messageId` or `eventID`. */
+const latestRead = async (context: QueryContext, pipe: ResourceEntry, id: string): Promise<BusEvent | undefined> => {
+  const sequence = context.projections.sourceReads.latestOf(pipe.id, id)
+  if (sequence !== undefined) return busEventAt(context, pipe, sequence)
+  // The index does not cover the undelivered records that are kept past retention.
+  const stream = busEventsStreamOf(pipe)
+  const kept = { from: storedIn(context, stream).from, below: retainedIn(context, stream).from }
+  for await (const recorded of readBackwards(withKeptEvents(context), stream, kept)) {
+    const busEvent = busEventsIn(recorded).find(({ entry }) => entry.sourceRecord?.id === id)
+    if (busEvent) return busEvent
+  }
+  return undefined
+}
+
 /**
  * Finds a bus event by its id, or by its sequence number if only one of `buses` has that number. If none of them has
- * the id, it finds the event that a rule sent to one of them with that id in its envelope.
+ * the id, it finds the event that a rule sent to one of them with that id in its envelope. A pipe's record is
+ * also found by the id that its source gave it.
  */
 export const locate = async (
   context: QueryContext,
@@ -57,14 +72,17 @@ export const locate = async (
     if (busEvent) found.push({ bus, busEvent })
     if (busEvent && digits === undefined) break
   }
+  for (const bus of found.length === 0 && digits === undefined ? buses : []) {
+    const busEvent = bus.kind === 'pipe' && (await latestRead(context, bus, given.trim()))
+    if (busEvent) found.push({ bus, busEvent })
+  }
   const [only] = found
   if (only && found.length === 1) return E.right(only)
   if (only) {
     const lines = found.map(({ bus, busEvent }) => `  ${busEvent.entry.id}  on ${bus.name}`)
-    return refuse(
-      'InvalidInput',
-      [`More than one bus has the sequence number ${id}. Give one of these ids:`, ...lines].join('\n'),
-    )
+    const problem =
+      digits === undefined ? `pipe has read the record ${given.trim()}` : `bus has the sequence number ${id}`
+    return refuse('InvalidInput', [`More than one ${problem}. Give one of these ids:`, ...lines].join('\n'))
   }
 
   for (const bus of idMs === undefined ? [] : buses) {
@@ -85,7 +103,7 @@ export const locate = async (
   }
   const hint =
     idMs === undefined && digits === undefined
-      ? ' That is not an EventId of this ledger; an id from inside an event can be searched for with "events BUS --contains".'
+      ? ` That is not an EventId of this ledger${buses.some(({ kind }) => kind === 'pipe') ? ', nor the id of a retained record that a pipe read' : ''}; an id from inside an event can be searched for with "events BUS --contains".`
       : ''
   const foreignHint = buses.some(({ foreign }) => foreign) ? ` ${MATCHED_ONLY}` : ''
   return refuse('ResourceNotFound', `No retained event has the id or sequence number '${given}'.${hint}${foreignHint}`)

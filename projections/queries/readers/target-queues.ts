@@ -2,6 +2,7 @@
 import type { QueryContext } from '../context/query.js'
 import { currentSubscriptions } from './subscriptions.js'
 import { isSending } from '../../../domain/delivery/progress.js'
+import { firstCalledArn } from '../../../domain/delivery/subscription.js'
 
 /** Counting stops here, because it takes time in proportion to the backlog. */
 export const COUNTED_MAX = 1000
@@ -16,9 +17,12 @@ export interface Queue {
 
 /** Returns the queue of each running subscriber that has something to send to the destination now. */
 export const queuesAt = ({ projections, nowMs }: QueryContext, destinationArn: string): Queue[] =>
-  currentSubscriptions(projections).flatMap(({ id, targetArn }) => {
+  currentSubscriptions(projections).flatMap((subscription) => {
+    const { id, targetArn } = subscription
     const { deliveries } = projections
-    const progress = targetArn === destinationArn ? deliveries.progressIfAny(id) : undefined
+    const progress = [targetArn, firstCalledArn(subscription)].includes(destinationArn)
+      ? deliveries.progressIfAny(id)
+      : undefined
     if (!progress || !isSending(progress) || progress.open === 0) return []
     const backlog = deliveries.backlogOf(id)
     const due = backlog.ready(Infinity, COUNTED_MAX).length + backlog.retriesDue(nowMs, COUNTED_MAX).length

@@ -22,13 +22,14 @@ export const containing = (text: string): ((busEvent: BusEvent) => boolean) => {
   const isIn = (place: string | undefined): boolean => place !== undefined && pattern.test(place)
 
   return (busEvent) => {
-    const { id, contentType, groupId, deduplicationId, source, detailType, metadata, replayed } = busEvent.entry
+    const { id, contentType, groupId, deduplicationId, source, detailType, metadata, replayed, sourceRecord } =
+      busEvent.entry
     return (
       matchInJson(pattern, utf8.decode(busEvent.payload)) !== null ||
       [groupId, deduplicationId, source, detailType].some(isIn) ||
       (metadata !== undefined && Object.entries(metadata).flat().some(isIn)) ||
       (contentType === BINARY_CONTENT && Buffer.from(busEvent.payload).toString('base64') === text) ||
-      (text.length >= ID_PART_LENGTH_MIN && (isIn(id) || isIn(replayed?.eventId))) ||
+      (text.length >= ID_PART_LENGTH_MIN && (isIn(id) || isIn(replayed?.eventId) || isIn(sourceRecord?.id))) ||
       (text.length >= DERIVED_ID_LENGTH_MIN && Object.values(systemMetadataOf(busEvent, 'LIVE')).some(isIn))
     )
   }

@@ -59,7 +59,7 @@ const earlierBusNotes = (context: QueryContext, given: string, bus: ResourceEntr
     const { from, below } = storedIn(context, busEventsStreamOf(other))
     return other.id === bus.id || other.deletedMs === undefined || from >= below
       ? []
-      : `An earlier ${bus.kind === 'archive' ? 'archive' : 'bus'} named ${bus.name}, deleted at ${iso(other.deletedMs)}, still has retained events. Search it as ${permanentNameOf(other)}.`
+      : `An earlier ${bus.kind === 'classic-bus' ? 'bus' : bus.kind} named ${bus.name}, deleted at ${iso(other.deletedMs)}, still has retained events. Search it as ${permanentNameOf(other)}.`
   })
 
 /** A later page's count is not the total, and says so. */

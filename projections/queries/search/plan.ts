@@ -17,6 +17,7 @@ import { count, moment, resourceName, several, yesOrNo } from '../context/reques
 import { containing } from './containing.js'
 import { byVerdict, noVerdictFilter, type VerdictFilter } from './verdict-filter.js'
 import { withHashChecks, type HashChecks } from '../readers/damage.js'
+import { identityOf } from '../readers/subscriptions.js'
 
 export const SEARCH_MEMBERS = {
   contains: text({ min: 1, max: 4096 }),
@@ -26,7 +27,7 @@ export const SEARCH_MEMBERS = {
   since: moment,
   until: moment,
   group: text({ min: 1, max: 1024 }),
-  /** Adds each event's verdict for this subscriber. */
+  /** Adds each event's verdict for this subscriber. A pipe's records have theirs anyway. */
   subscriber: resourceName,
   verdict: several(oneOf(...VERDICTS), VERDICTS.length),
 }
@@ -79,7 +80,7 @@ const sequenceOf = async (context: QueryContext, bus: ResourceEntry, given: stri
 const verdictFilterOf = (
   context: QueryContext,
   bus: ResourceEntry,
-  { subscriber, verdict }: EventsRequest,
+  { subscriber = bus.kind === 'pipe' ? bus.id : undefined, verdict }: EventsRequest,
   follows: boolean,
 ): Result<VerdictFilter> => {
   if (subscriber === undefined)
@@ -94,7 +95,7 @@ const verdictFilterOf = (
   return E.isRight(elsewhere)
     ? refuse(
         'InvalidInput',
-        `${elsewhere.right.arn} is not ${elsewhere.right.kind === 'subscriber' ? 'a subscriber' : 'a rule'} of ${bus.arn}.`,
+        `${elsewhere.right.arn} ${elsewhere.right.kind === 'pipe' ? 'does not read' : `is not a ${identityOf(elsewhere.right).kind} of`} ${bus.arn}.`,
       )
     : found
 }

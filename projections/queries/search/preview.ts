@@ -1,8 +1,10 @@
 // What a list shows of a bus event, so that a reader can tell it from its neighbours and see why it was found.
 import { excerptOf } from '../../../domain/support/excerpt.js'
 import { ENVELOPE_CONTENT } from '../../../domain/publishing/events.js'
+import { CONTENTS_MEMBERS } from '../../../domain/pipes/records.js'
 import type { ShownEvent } from './shown-event.js'
 import { matchInJson, literalPattern } from './text-match.js'
+import { writtenMembersOf } from '../../../domain/support/json/members.js'
 
 const PREVIEW_LENGTH = 240
 
@@ -12,9 +14,11 @@ const LEAD_LENGTH = 24
 /** The bus writes `detail` last. Its text is kept, so that numbers keep their digits. */
 const DETAIL = /"detail"\s*:\s*(.*)\}/s
 
-/** The `detail` of a PutEvents event, whose envelope is much like every other's, or else all the data. */
-export const contentOf = ({ contentType, data }: ShownEvent): string | undefined => {
+/** The `detail` of a PutEvents event or the contents of a pipe's record, since the rest varies little, or else all the data. */
+export const contentOf = ({ contentType, data, sourceRecord }: ShownEvent): string | undefined => {
   if (!('text' in data)) return undefined
+  if (sourceRecord)
+    return writtenMembersOf(data.text).find(({ key }) => CONTENTS_MEMBERS.includes(key))?.value ?? data.text
   return (contentType === ENVELOPE_CONTENT ? DETAIL.exec(data.text)?.[1] : undefined) ?? data.text
 }
 

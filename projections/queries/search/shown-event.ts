@@ -18,12 +18,15 @@ export interface ShownEvent {
   readonly data: ShownPayload
   /** It was sent to a classic bus of this name that did not exist, and is only recorded on the default bus. */
   readonly missingBus?: string
+  /** Set if a pipe read it. `id` is its `messageId` or `eventID`, which every read of it shares. */
+  readonly sourceRecord?: { readonly id: string; readonly receiveCount?: number }
   /** It was captured on AWS. */
   readonly imported?: true
 }
 
 export const shownEvent = (busEvent: BusEvent): ShownEvent => {
   const { id, contentType, groupId, deduplicationId, source, detailType, metadata, missingBus, seen } = busEvent.entry
+  const { sourceRecord } = busEvent.entry
   return {
     eventId: id,
     time: iso(busEvent.ingestedMs),
@@ -36,6 +39,7 @@ export const shownEvent = (busEvent: BusEvent): ShownEvent => {
     metadata,
     data: shown(busEvent.payload),
     missingBus,
+    sourceRecord: sourceRecord && { id: sourceRecord.id, receiveCount: sourceRecord.receiveCount },
     imported: seen && true,
   }
 }

@@ -61,7 +61,9 @@ export const windowInWords = (
   { since, until, events }: Window,
 ): string =>
   [
-    `${eventsInWords(events)} ${imported ? 'imported from' : foreign ? 'that your subscribers matched on' : kind === 'archive' ? 'archived in' : 'published to'} ${name}`,
+    kind === 'pipe'
+      ? `${eventsInWords(events, 'record')} read by ${name}`
+      : `${eventsInWords(events)} ${imported ? 'imported from' : foreign ? 'that your subscribers matched on' : kind === 'archive' ? 'archived in' : 'published to'} ${name}`,
     ...(since ? [`from ${since}`] : []),
     ...(until ? [`${since ? 'to' : 'up to'} ${until}`] : []),
   ].join(' ')

@@ -157,7 +157,9 @@ const renderingInputsOf = (subscription: Subscription) => [
   subscription.targetArn,
   subscription.transformer,
   subscription.parameters,
-  getsList(subscription),
+  subscription.pipe
+    ? [subscription.pipe.enrichment, subscription.pipe.target, subscription.roleArn]
+    : getsList(subscription),
 ]
 
 export const rendersAlike = (before: Subscription | undefined, after: Subscription): boolean =>
@@ -184,6 +186,7 @@ export interface Comparison {
   readonly examplesMax: number
   /** Events from before this time would be sent by a replay. */
   readonly replaysBeforeMs?: number
+  readonly isLeftOut?: (busEvent: BusEvent) => boolean
 }
 
 export interface ComparisonResult {
@@ -270,7 +273,7 @@ export const runComparison = async (
   context: QueryContext,
   comparison: Comparison,
 ): Promise<Result<ComparisonResult>> => {
-  const { bus, period, pairs, examplesMax, replaysBeforeMs = 0 } = comparison
+  const { bus, period, pairs, examplesMax, replaysBeforeMs = 0, isLeftOut } = comparison
   const matching = matcherOf(pairs)
   if (E.isLeft(matching)) return matching
   const all = new Findings(examplesMax)
@@ -313,7 +316,7 @@ export const runComparison = async (
   for await (const busEvents of readBusEvents(context, bus, revisions, period)) {
     for (const busEvent of busEvents) {
       // An event for a bus that did not exist is only recorded on this one.
-      if (busEvent.entry.missingBus !== undefined) continue
+      if (busEvent.entry.missingBus !== undefined || isLeftOut?.(busEvent)) continue
       result.events++
       tryEvent(busEvent)
       if (batch.length >= BATCH_EVENTS_MAX || batchBytes >= BATCH_BYTES_MAX) await compareBatch()

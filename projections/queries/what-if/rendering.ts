@@ -13,6 +13,8 @@ import { shown } from '../context/payload.js'
 import { usesRandom, withoutRandomness } from './randomness.js'
 import { differencesIn, flattened, type Difference, type FlatParameters } from './differences.js'
 import { failurePolicyOf } from '../../../domain/delivery/failure-policy.js'
+import { receivedRecordOf } from '../../../domain/pipes/records.js'
+import { StageRenderer } from '../../../domain/pipes/stage.js'
 
 interface Sent {
   readonly body: string
@@ -57,12 +59,38 @@ export const sentOf = ({ body = new Uint8Array(), parameters }: Preview): Sent =
     : { body: payload.base64, parameters: flattened({ ...parameters, bodyEncoding: 'base64' }) }
 }
 
-/** Parameters that are resolved for a whole batch are tried on a batch of one. */
-export const previewerOf = (
-  context: QueryContext,
+/** Renders what a pipe's first stage would be sent for a record, as a batch of one. */
+const pipePreviewerOf = (
+  { nowMs }: QueryContext,
   subscription: Subscription,
   { route, endpoint }: Target,
 ): Previewer => {
+  const { arn, roleArn } = subscription
+  const pipe = subscription.pipe!
+  const stage = pipe.enrichment ?? pipe.target
+  const records = new StageRenderer(stage, arn, pipe)
+  const calls = new Renderer(stage.arn, { transformer: { Type: 'JSONATA' }, parameters: {} }, route !== undefined)
+  const config = { ...subscription, targetArn: stage.arn, batching: { MaxBatchSize: Infinity } }
+  const render = (busEvent: BusEvent) => {
+    const record = receivedRecordOf(busEvent, { sourceArn: pipe.sourceArn, roleArn })
+    const preview = E.flatMap(records.render(record, nowMs), (rendered) => {
+      const load = { ...rendered, busEvent, entryId: record.id }
+      return calls.plansRequest && endpoint
+        ? previewRequest(endpoint, load)
+        : previewCall(calls, config, load, [], route)
+    })
+    const called = { [pipe.enrichment ? 'Enrichment' : 'Target']: stage.arn }
+    return Promise.resolve(
+      E.map(({ body, parameters }: Preview) => ({ body, parameters: { ...called, ...parameters } }))(preview),
+    )
+  }
+  return { usesRandom: false, render, renderWithoutRandomness: render }
+}
+
+/** Parameters that are resolved for a whole batch are tried on a batch of one. */
+export const previewerOf = (context: QueryContext, subscription: Subscription, target: Target): Previewer => {
+  if (subscription.pipe) return pipePreviewerOf(context, subscription, target)
+  const { route, endpoint } = target
   const renderer = new Renderer(subscription.targetArn, subscription, route !== undefined)
 
   const classify = (failure: Failure): Failure =>

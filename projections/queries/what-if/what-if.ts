@@ -1,4 +1,4 @@
-// The `what-if` query tries an UpdateSubscriber, a PutRule or a PutTargets on retained events. It writes nothing and
+// The `what-if` query tries an update of a subscriber, a rule or a pipe on retained events. It writes nothing and
 // sends nothing. It uses the decider (in proposal.ts), the matcher and the renderer (in comparison.ts) that the bus
 // runs.
 import * as E from 'fp-ts/lib/Either.js'
@@ -27,6 +27,7 @@ import type { SubscriptionIdentity } from '../readers/subscriptions.js'
 import { proposeRule } from './rule-proposal.js'
 import { sentences } from '../context/wording.js'
 import { captureNotes } from '../on-aws/capture.js'
+import { proposePipe } from './pipe-proposal.js'
 
 export const WhatIfRequest = structure(
   // If the API would refuse the update, the answer says so.
@@ -44,8 +45,8 @@ export type WhatIfRequest = t.TypeOf<typeof WhatIfRequest>
 /** For a rule, each count is of the events that have that outcome for any of its targets. */
 export interface WhatIf extends Counts, MaybeDamaged {
   readonly kind: SubscriptionIdentity['kind']
-  readonly operation: 'UpdateSubscriber' | 'PutRule' | 'PutTargets'
-  /** These two are the subscriber's or the rule's. */
+  readonly operation: 'UpdateSubscriber' | 'PutRule' | 'PutTargets' | 'UpdatePipe'
+  /** These two are the subscriber's, the rule's or the pipe's. */
   readonly subscriber: string
   readonly subscriberArn: string
   /** The rule does not exist, and the request would create it. */
@@ -63,8 +64,11 @@ export interface WhatIf extends Counts, MaybeDamaged {
    * What the update changes and no event in the window could try. `rendering` is all that decides what is sent, and
    * `backlog` is what is sent for waiting events from before the window. No event can try a `schedule`. `baseline`
    * means that no evidence gives all that the request would replace on AWS.
+   * For a pipe, `enriched` is what the target gets after an enrichment, and `settings` are such as batching and retries.
    */
-  readonly notJudged: readonly ('filters' | 'rendering' | 'backlog' | 'schedule' | 'baseline')[]
+  readonly notJudged: readonly (
+    'enriched' | 'settings' | 'filters' | 'rendering' | 'backlog' | 'schedule' | 'baseline'
+  )[]
   readonly refusal?: Refusal
   /** The waiting events that a resume at LATEST would skip, whatever the window. Null if that backlog is on AWS. */
   readonly skipped: number | null
@@ -95,6 +99,11 @@ const propose = async (context: QueryContext, { subscriber: given, update }: Wha
   const has = (...members: string[]) => members.some((member) => member in update)
   const found = resolveSubscriber(context.projections, given)
   const subscriber = resolve(context.projections, given, { kinds: ['subscriber'] })
+  // A pipe and a rule may share a name. Of the requests that have a RoleArn, only an UpdatePipe has none of these.
+  const isUpdatePipe = has('RoleArn') && !has('EventPattern', 'ScheduleExpression')
+  const pipe = E.isLeft(found) && isUpdatePipe ? resolve(context.projections, given, { kinds: ['pipe'] }) : found
+  if (E.isRight(pipe) && pipe.right.kind === 'pipe' && !has('EventPattern', 'ScheduleExpression', 'Targets'))
+    return proposePipe(context, pipe.right, update, period)
   const isOnlySubscriber = E.isRight(found) && found.right.kind === 'subscriber'
   if (has('EventPattern', 'ScheduleExpression', 'Targets') && (!isOnlySubscriber || has('Name', 'Rule')))
     return proposeRule(context, given, update, period)
@@ -168,7 +177,7 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
       basis: `${facts.creates ? 'Tried' : `Compared with ${baseline},`} over ${windowInWords(bus, facts.window)}.`,
       notes: [
         ...proposal.notes,
-        ...reformattingNotes(counts),
+        ...reformattingNotes(facts),
         ...new Set(
           pairs.flatMap(({ after }) =>
             after?.target ? targetNotes(after.subscription, after.target, knowsRoutes) : [],

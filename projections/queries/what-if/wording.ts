@@ -1,18 +1,22 @@
 // The sentences of a what-if, which the command, the library and the console all show.
 import { FILTER_CHANGES_MAX } from '../../../domain/aggregates/subscriber/filter-quota.js'
-import type { Subscription } from '../../../domain/delivery/subscription.js'
+import { firstCalledArn, type Subscription } from '../../../domain/delivery/subscription.js'
 import { getsList } from '../../../domain/targets/invocation.js'
 import { capabilitiesOf } from '../../../domain/targets/target-types.js'
 import { eventsInWords, withFullStop } from '../context/wording.js'
 import type { Target } from './rendering.js'
 import type { Counts } from './comparison.js'
 import type { WhatIf } from './what-if.js'
+import { termsOf } from '../context/terms.js'
+import { untriedSettingsIn } from './pipe-proposal.js'
 
 type Facts = Omit<WhatIf, 'summary' | 'harmless' | 'basis' | 'notes'>
 
 const inList = (parts: readonly string[]): string => new Intl.ListFormat('en-GB').format(parts)
 
-type Effects = Counts & Pick<WhatIf, 'skipped' | 'retriesEnded' | 'outlastsAge' | 'operation' | 'creates'>
+type Effects = Counts & Pick<WhatIf, 'skipped' | 'retriesEnded' | 'outlastsAge' | 'kind' | 'operation' | 'creates'>
+
+const itemOf = ({ kind }: Pick<WhatIf, 'kind'>): string => termsOf({ owner: { kind } }).item
 
 const effectsOf = (counts: Effects): string[] => {
   const effects = [
@@ -29,7 +33,10 @@ const effectsOf = (counts: Effects): string[] => {
   ] as const
   return effects
     .filter(([count]) => count !== 0)
-    .map(([count, effect]) => `${count === null ? 'any backlog on AWS' : eventsInWords(count)} would ${effect}`)
+    .map(
+      ([count, effect]) =>
+        `${count === null ? 'any backlog on AWS' : eventsInWords(count, itemOf(counts))} would ${effect}`,
+    )
     .concat(
       counts.outlastsAge ? ['some events that wait for the rate limit would pass the age limit and end unsent'] : [],
     )
@@ -40,11 +47,17 @@ export const treatsAnyDifferently = (counts: Effects): boolean => effectsOf(coun
 const outcomeOf = (facts: Facts): string => {
   const effects = effectsOf(facts)
   if (effects.length > 0) return inList(effects)
-  if (facts.window?.events === 0) return 'nothing can be said about events, as the window holds none'
+  const item = itemOf(facts)
+  if (facts.window?.events === 0) return `nothing can be said about ${item}s, as the window holds none`
   if (facts.creates) return 'no event in the window would match'
+  if (
+    facts.notJudged.some((each) => each === 'enriched' || each === 'settings') &&
+    !facts.notJudged.includes('rendering')
+  )
+    return 'no difference was found in what could be tried'
   return facts.notJudged.includes('rendering')
-    ? 'nothing can be said about what is sent, as no event in the window matches'
-    : `no event ${facts.notJudged.includes('backlog') ? 'in the window ' : ''}would be treated differently`
+    ? `nothing can be said about what is sent, as no ${item} in the window matches`
+    : `no ${item} ${facts.notJudged.includes('backlog') ? 'in the window ' : ''}would be treated differently`
 }
 
 export const summaryOf = (facts: Facts): string => {
@@ -67,7 +80,15 @@ export const summaryOf = (facts: Facts): string => {
     ...(facts.notJudged.includes('baseline')
       ? ['The evidence does not give all that it would replace, so it may change more, or less.']
       : []),
-    ...(alreadyFailing > 0 ? [`${eventsInWords(alreadyFailing)} would still fail before being sent.`] : []),
+    ...(facts.notJudged.includes('enriched')
+      ? ['What the target would get was not judged, because no enrichment is called.']
+      : []),
+    ...(facts.notJudged.includes('settings')
+      ? [`Past records cannot show the effect of ${inList(untriedSettingsIn(changes))}.`]
+      : []),
+    ...(alreadyFailing > 0
+      ? [`${eventsInWords(alreadyFailing, itemOf(facts))} would still fail before being sent.`]
+      : []),
     ...(resets.length > 0 ? [`It would silently reset ${inList(resets)}.`] : []),
   ].join(' ')
 }
@@ -84,9 +105,11 @@ export const filterNotes = (
     : [`It makes a filter version and ${spends}. How many are left on AWS was not seen.`]
 }
 
-export const reformattingNotes = ({ reformatted }: Counts): string[] =>
+export const reformattingNotes = ({ reformatted, kind }: Pick<WhatIf, 'reformatted' | 'kind'>): string[] =>
   reformatted > 0
-    ? [`${eventsInWords(reformatted)} would be sent as the same JSON in other bytes, such as another key order.`]
+    ? [
+        `${eventsInWords(reformatted, itemOf({ kind }))} would be sent as the same JSON in other bytes, such as another key order.`,
+      ]
     : []
 
 export const batchNotes = (before: Subscription, after: Subscription): string[] => {
@@ -98,12 +121,12 @@ export const batchNotes = (before: Subscription, after: Subscription): string[] 
 }
 
 export const targetNotes = (
-  { targetArn }: Subscription,
+  subscription: Subscription,
   { route, endpoint }: Target,
   knowsRoutes: boolean,
 ): string[] => [
   ...(!knowsRoutes ? ['Only a running server knows its routes, so the target was taken to have none.'] : []),
-  ...(capabilitiesOf(targetArn).type === 'api-destination' && !route && !endpoint
+  ...(capabilitiesOf(firstCalledArn(subscription)).type === 'api-destination' && !route && !endpoint
     ? ['The API destination or its connection does not exist here, so only payloads and parameters were compared.']
     : []),
 ]

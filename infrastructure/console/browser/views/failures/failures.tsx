@@ -17,7 +17,7 @@ type Action = 'redrive' | 'dismiss'
 
 /** The request for exactly the events of a group, if a redrive or a dismissal can take them. */
 const choiceOf = ({ permanentName, verdict, code, firstAt, lastAt }: FailureGroup): Choice | undefined =>
-  verdict === 'retrying' || verdict === 'gone'
+  verdict === 'retrying' || verdict === 'returned' || verdict === 'gone'
     ? undefined
     : { subscriber: permanentName, ends: [verdict], codes: code && [code], since: firstAt, until: lastAt }
 
