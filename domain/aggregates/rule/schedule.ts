@@ -20,14 +20,22 @@ const scheduleOf = (rule: Rule): Schedule | undefined => {
   return schedules.get(rule)
 }
 
+/** Every rule of a bus is asked whenever one of them fires, and searching a cron expression is slow. */
+const nextDue = new WeakMap<Rule, { readonly firedMs: number; readonly dueMs: number }>()
+
 /** Returns when the rule is next due, or Infinity. `firedMs` is the last instant that it fired for. */
 export const nextDueMs = (rule: Rule, firedMs: number): number => {
+  const known = nextDue.get(rule)
+  if (known?.firedMs === firedMs) return known.dueMs
   const schedule = scheduleOf(rule)
-  return (schedule && nextInstant(schedule, rule.scheduledSinceMs, firedMs)) ?? Infinity
+  const dueMs = (schedule && nextInstant(schedule, rule.scheduledSinceMs, firedMs)) ?? Infinity
+  nextDue.set(rule, { firedMs, dueMs })
+  return dueMs
 }
 
 /** Returns the rule's event if it is due. Of several instants that are due, as after downtime, only the latest fires. */
 export const submitScheduled = (rule: Rule, firedMs: number, nowMs: number): Submission | undefined => {
+  if (nextDueMs(rule, firedMs) > nowMs) return undefined
   const schedule = scheduleOf(rule)
   const dueMs = schedule && latestInstant(schedule, rule.scheduledSinceMs, firedMs, nowMs)
   if (dueMs === undefined) return undefined

@@ -1,5 +1,6 @@
 import * as E from 'fp-ts/lib/Either.js'
-import { expect, test } from 'vitest'
+import { Cron } from 'croner'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../domain/support/time.js'
 import { Harness } from '../../../infrastructure/testing/bus/harness.js'
 import { createVirtualClock } from '../../../infrastructure/testing/fakes/virtual-clock.js'
@@ -136,4 +137,16 @@ test('an imported copy fires nothing until it is released', async () => {
   harness.settings = { ...DEFAULT_SETTINGS, releaseImported: true }
   expect(await firedAfterRestart()).toBe(3)
   await harness.stop()
+})
+
+test("a cron expression that is not due is not searched again when another rule's schedule fires", async () => {
+  const { client, advance, times } = await startScheduled('rate(1 minute)')
+  await client.putRule({ Name: 'monthly', ScheduleExpression: 'cron(0 3 L * ? *)' })
+  const search = vi.spyOn(Cron.prototype, 'nextRun')
+  onTestFinished(() => search.mockRestore())
+  await advance(5 * MINUTE_MS)
+  expect(times()).toHaveLength(5)
+  expect(search).not.toHaveBeenCalled()
+  await client.putRule({ Name: 'monthly', ScheduleExpression: 'cron(0 4 L * ? *)' })
+  expect(search).toHaveBeenCalled()
 })
