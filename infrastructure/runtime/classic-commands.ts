@@ -5,6 +5,7 @@ import {
   classicBusNotFound,
   DEFAULT_BUS,
   DEFAULT_CLASSIC_RETENTION_DAYS,
+  placeholderClassicBus,
   type ClassicBus,
 } from '../../domain/aggregates/classic-bus/state.js'
 import { ruleDecider, type RuleCommand } from '../../domain/aggregates/rule/decide.js'
@@ -39,17 +40,25 @@ export const classicCommands = (context: Context) => {
     return execute(context, origin, { decider: classicBusDecider, stream, load, command })
   }
 
-  /** Finds a bus in order to write to it, and first records it if it is a default bus that has never been written to. */
-  const recordedBus = async (arn: string): Promise<Result<ClassicBus>> => {
+  /**
+   * Finds a bus in order to write to it, and first records it if it is a default bus that has never been written to. A
+   * refused call must change nothing, so `tryOn` decides the write on a placeholder before that.
+   */
+  const recordedBus = async (
+    arn: string,
+    tryOn?: (placeholder: ClassicBus) => Result<unknown>,
+  ): Promise<Result<ClassicBus>> => {
     const bus = classicBuses.byArn(arn)
     if (bus) return E.right(bus)
     const { name } = parseResourceArn(arn)
     if (name !== DEFAULT_BUS) return classicBusNotFound(name)
+    const tried = tryOn?.(placeholderClassicBus(arn))
+    if (tried && E.isLeft(tried)) return tried
     return onBusStream({ cause: 'server' }, arn, () => E.right({ type: 'RecordDefault', ...newBus(arn) }))
   }
 
   const onBus = async (origin: EventMetadata, arn: string, command: ClassicBusCommand): Promise<Result<ClassicBus>> => {
-    const bus = await recordedBus(arn)
+    const bus = await recordedBus(arn, (placeholder) => classicBusDecider.decide(command, placeholder))
     if (E.isLeft(bus)) return bus
     const { name } = bus.right
     return onBusStream(origin, arn, () => (classicBuses.byArn(arn) ? E.right(command) : classicBusNotFound(name)))
@@ -89,17 +98,17 @@ export const classicCommands = (context: Context) => {
 
   const putRule = (origin: EventMetadata, busArn: string, request: PutRuleRequest, managedBy?: string) =>
     withOtherPuts(busArn, async () => {
-      const bus = await recordedBus(busArn)
-      if (E.isLeft(bus)) return bus
-      return onRule(origin, busArn, request.Name, {
+      const commandOn = (bus: ClassicBus, id: string): RuleCommand => ({
         type: 'PutRule',
         request,
-        id: resourceId(random),
-        bus: bus.right,
+        id,
+        bus,
         quotas: settings.quotas,
         rulesOnBus: () => rules.onBus(busArn),
         managedBy,
       })
+      const bus = await recordedBus(busArn, (placeholder) => ruleDecider.decide(commandOn(placeholder, ''), undefined))
+      return E.isLeft(bus) ? bus : onRule(origin, busArn, request.Name, commandOn(bus.right, resourceId(random)))
     })
 
   return { newBus, onBusStream, recordedBus, onBus, onRule, withRulesLocked, putRule }

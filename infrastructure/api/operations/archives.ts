@@ -102,18 +102,28 @@ export const archiveOperations = (context: Context) => {
     const { arn } = owned.right
     const { rulesPerBus } = settings.quotas
     return commands.withRulesLocked(arn, async () => {
-      const bus = await commands.recordedBus(arn)
-      if (E.isLeft(bus)) return bus
       const namesake = rules.byName(arn, managedRuleName(request.ArchiveName))
-      const newId = () => resourceId(random)
-      return run(call, request.ArchiveName, {
+      const commandOn = (busId: string, newId: () => string): ArchiveCommand => ({
         type: 'CreateArchive',
         request: { ...request, EventSourceArn: arn },
         home: call.caller,
-        ids: { id: newId(), busId: bus.right.id, ruleId: newId(), subscriptionId: newId() },
+        ids: { id: newId(), busId, ruleId: newId(), subscriptionId: newId() },
         ruleNameIsTaken: namesake !== undefined && namesake.managedBy === undefined,
         busIsFull: rulesPerBus !== undefined && rules.onBus(arn).length >= rulesPerBus,
       })
+      const bus = await commands.recordedBus(arn, ({ id }) =>
+        archiveDecider.decide(
+          commandOn(id, () => ''),
+          archives.byName(call.caller, request.ArchiveName),
+        ),
+      )
+      return E.isLeft(bus)
+        ? bus
+        : run(
+            call,
+            request.ArchiveName,
+            commandOn(bus.right.id, () => resourceId(random)),
+          )
     })
   }
 

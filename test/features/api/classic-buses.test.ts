@@ -233,3 +233,18 @@ it("refuses a bus's ARN in another partition, which is not the caller's bus", as
     expect(await refusalOf(call())).toMatch(/^ValidationException.*not in the partition aws-cn/)
   await close()
 })
+
+it('does not record the default bus for a call that is refused', async () => {
+  const bus = await startTestBus()
+  const { classic } = bus
+  for (const call of [
+    () => classic.deleteEventBus({ Name: 'default' }),
+    () => classic.removePermission({ StatementId: 'none' }),
+    () => classic.putRule({ Name: 'all', EventPattern: '{' }),
+    () =>
+      classic.createArchive({ ArchiveName: 'all', EventSourceArn: `${EVENTS}:event-bus/default`, EventPattern: '{' }),
+  ])
+    await expect(call()).rejects.toMatchObject({ $metadata: { httpStatusCode: 400 } })
+  expect((await bus.recorded()).filter(({ event }) => event.type === 'ClassicBusCreated')).toEqual([])
+  await bus.close()
+})
