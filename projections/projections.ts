@@ -48,7 +48,7 @@ import { createPipes } from './resources/pipes.js'
 import { createSourceReads } from './delivery/source-reads.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 29
+export const LAYOUT_VERSION = 30
 
 /** The categories that at least one of these projections has a handler for. */
 type HandledBy<P extends Projection> = P extends unknown ? keyof P['on'] : never
