@@ -26,9 +26,9 @@ export type Copied<Event> = RecordedEvent<Event> & { readonly isCopy: true; read
 export const sequencesOfFact = (fact: DeliveryFact): readonly number[] =>
   fact.type === 'DeliveriesDismissed' ? fact.sequences : sequencesIn(fact)
 
-const toJson = (value: object): Uint8Array => Buffer.from(JSON.stringify(value))
+export const toJson = (value: object): Uint8Array => Buffer.from(JSON.stringify(value))
 
-const fromJson = (bytes: Uint8Array | undefined): unknown => bytes && JSON.parse(Buffer.from(bytes).toString())
+export const fromJson = (bytes: Uint8Array | undefined): unknown => bytes && JSON.parse(Buffer.from(bytes).toString())
 
 const originalOf = ({ revision, timeMs, cause, caller }: RecordedEvent<unknown>) => ({
   revision,
@@ -212,6 +212,13 @@ const selectAttempts = <Event extends Extract<DeliveryEvent, { attempts: unknown
       request: requests.placeOf(attempt.request),
       body: payloads.placeOf(attempt.body),
       parameters: payloads.placeOf(attempt.parameters),
+      enrichment: attempt.enrichment && {
+        ...attempt.enrichment,
+        request: requests.placeOf(attempt.enrichment.request),
+        body: payloads.placeOf(attempt.enrichment.body),
+        parameters: payloads.placeOf(attempt.enrichment.parameters),
+        answer: payloads.placeOf(attempt.enrichment.answer),
+      },
     }))
   const behindUntil = event.behindUntil?.filter(([sequence]) => selection.hasSequence(sequence))
   return { ...event, behindUntil, attempts, requests: requests.used, payloads: payloads.used }

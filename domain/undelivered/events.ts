@@ -28,6 +28,9 @@ export const BusEventsKept = domainEvent('BusEventsKept', {
   /** The copy includes what the deliveries records before this revision said. */
   deliveriesBefore: t.number,
   payloads: Payloads,
+}, {
+  /** The size of the payloads when the copy was made. The ledger sets it, since an erasure changes them. */
+  bytes: t.number,
 })
 export type BusEventsKept = t.TypeOf<typeof BusEventsKept>
 

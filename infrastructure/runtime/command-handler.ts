@@ -10,6 +10,7 @@ import { fromRecord, toRecord, type UncommittedEvent } from '../storage/event-st
 import type { Projector } from '../storage/projector/projector.js'
 import type { Clock } from '../support/clock.js'
 import { createKeyedMutex } from '../support/keyed-mutex.js'
+import type { Random } from '../support/random.js'
 import type { LedgerFollower } from './ledger-follower.js'
 import type { StoreOutages } from './store-outages.js'
 
@@ -65,6 +66,7 @@ export class CommandHandler {
     private readonly follower: LedgerFollower,
     private readonly clock: Clock,
     private readonly outages: StoreOutages,
+    private readonly random: Random,
   ) {}
 
   /**
@@ -158,7 +160,7 @@ export class CommandHandler {
         const revision = head.revision + 1 + records.length
         const endsAppend = index === events.length - 1
         const uncommitted: UncommittedEvent = { stream, revision, timeMs, cause, caller, node, event, endsAppend }
-        const record = toRecord(uncommitted, records.at(-1)?.hash ?? head.hash)
+        const record = toRecord(uncommitted, records.at(-1)?.hash ?? head.hash, this.random)
         // Configuration is kept for ever, so a record of it that would not decode must throw before it is written.
         if (!isHighVolume) fromRecord({ stream, revision, position: 0n, ...record })
         this.projector.ownRecords.set(record.hash, isHighVolume ? uncommitted : undefined)

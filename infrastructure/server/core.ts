@@ -56,7 +56,7 @@ export const startCore = async (ports: Ports, settings: Settings) => {
     storeOutages,
     nodeName === undefined ? Infinity : settings.leaseMs,
   )
-  const commandHandler = new CommandHandler(ledger, projector, follower, ports.clock, storeOutages)
+  const commandHandler = new CommandHandler(ledger, projector, follower, ports.clock, storeOutages, random)
   const following = follower.follow().catch(fail)
   const context: Context = {
     clock,

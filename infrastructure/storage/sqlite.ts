@@ -2,6 +2,7 @@ import { constants, copyFileSync, existsSync, mkdtempSync, rmSync, writeFileSync
 import Database from 'better-sqlite3'
 import { tmpdir } from 'node:os'
 import { basename, join } from 'node:path'
+import { setTimeout } from 'node:timers/promises'
 import { OperatorError } from '../support/operator-error.js'
 import { causeOf, isSystemError } from '../support/errors.js'
 
@@ -74,15 +75,30 @@ export const syncAtCheckpoints = (db: Database.Database, logBytes: number): void
   db.exec(checkpointSettings(logBytes / pageBytes, 2 * logBytes))
 }
 
-/** Gives freed pages and the log's space back to the file system. What a reader holds up is left for later. */
-export const returnSpace = (db: Database.Database): void => {
+/** Gives freed pages and the log's space back to the file system. Returns false if a reader held some of it up. */
+export const returnSpace = (db: Database.Database): boolean => {
   const timeoutMs = db.pragma('busy_timeout', { simple: true }) as number
   db.pragma('busy_timeout = 0')
   try {
-    db.pragma('wal_checkpoint(TRUNCATE)')
+    return db.pragma('wal_checkpoint(TRUNCATE)', { simple: true }) === 0
   } finally {
     db.pragma(`busy_timeout = ${timeoutMs}`)
   }
+}
+
+const PURGE_TRIES = 20
+const PURGE_PAUSE_MS = 50
+
+/**
+ * Empties a write-ahead log, which holds old copies of erased rows, and waits a while for readers that prevent that.
+ * The database itself keeps no freed page, since each commit gives those up. Resolves with what remains, if anything.
+ */
+export const purgeLog = async (file: string, empty: () => boolean | Promise<boolean>): Promise<string[]> => {
+  for (let tries = 0; tries < PURGE_TRIES; tries++) {
+    if (await empty()) return []
+    await setTimeout(PURGE_PAUSE_MS)
+  }
+  return [`${file} and its write-ahead log may hold old copies, because something is reading them. End it, and erase again.`]
 }
 
 /** Locks the file until the returned function is called or the process dies. Returns `undefined` if it is taken. */

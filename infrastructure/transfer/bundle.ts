@@ -1,9 +1,13 @@
 // The lines of a bundle. Stored format: a change that an older release would misread needs a new version.
 import * as t from 'io-ts'
+import { erasedPayload, type Payload } from '../../domain/event-sourcing/erased.js'
 import { shown } from '../../projections/queries/context/payload.js'
 import type { StoredRecord } from '../storage/event-store/event-store.js'
+import { joinHead, splitHead } from '../storage/event-store/record-format.js'
 
-export const BUNDLE_VERSION = 1
+export const BUNDLE_VERSION = 2
+/** Release 0.1.0 wrote version 1, which has no `head` and no erased payload. */
+export const READABLE_VERSIONS = [1, BUNDLE_VERSION]
 
 export const Header = t.type({ bundle: t.literal('ledgerbus'), version: t.number })
 
@@ -21,6 +25,19 @@ export const truncationOf = ({ stream, beforeRevision, lastHash, lastTimeMs }: C
 
 export const CutLine = t.type({ cut: Cut })
 
+const Hash = t.refinement(t.string, (text) => /^[0-9a-f]{64}$/.test(text))
+const Size = t.refinement(t.number, (size) => Number.isInteger(size) && size >= 0 && size < 2 ** 31)
+
+/** `head` is the first line of a salted payload. It is given apart, so that `text` is what the user sent. */
+const PayloadLine = t.union([
+  t.type({ erased: Hash, size: Size }),
+  t.intersection([
+    t.union([t.type({ text: t.string }), t.type({ base64: t.string })]),
+    t.partial({ head: t.string, erased: t.undefined }),
+  ]),
+])
+type PayloadLine = t.TypeOf<typeof PayloadLine>
+
 export const RecordLine = t.type({
   stream: t.string,
   revision: t.number,
@@ -28,7 +45,7 @@ export const RecordLine = t.type({
   hash: t.string,
   /** The body is a string, so that the hashed text survives any tool that reformats the line. */
   body: t.string,
-  payloads: t.array(t.union([t.type({ text: t.string }), t.type({ base64: t.string })])),
+  payloads: t.array(PayloadLine),
 })
 export type RecordLine = t.TypeOf<typeof RecordLine>
 
@@ -40,13 +57,24 @@ export const EndLine = t.type({ end: Totals })
 /** Positions belong to one store, so a bundle has only their order. */
 export type BundledRecord = Omit<StoredRecord, 'position'>
 
+const toPayloadLine = (body: string, payload: Payload): PayloadLine => {
+  if (payload.erased) return { erased: payload.erased.hash, size: payload.erased.size }
+  const { head, bytes } = splitHead({ body }, payload)
+  return { head, ...shown(bytes) }
+}
+
+const fromPayloadLine = (line: PayloadLine): Payload =>
+  line.erased === undefined
+    ? joinHead(line.head, 'text' in line ? Buffer.from(line.text) : Buffer.from(line.base64, 'base64'))
+    : erasedPayload(line.erased, line.size)
+
 export const toLine = ({ stream, revision, type, hash, body, payloads }: BundledRecord): RecordLine => ({
   stream,
   revision,
   type,
   hash,
   body,
-  payloads: payloads.map(shown),
+  payloads: payloads.map((each) => toPayloadLine(body, each)),
 })
 
 /** Leaves out whatever else the line carries, or it could bring its own `payloadHashes`. */
@@ -56,5 +84,5 @@ export const fromLine = ({ stream, revision, type, hash, body, payloads }: Recor
   type,
   hash,
   body,
-  payloads: payloads.map((each) => ('text' in each ? Buffer.from(each.text) : Buffer.from(each.base64, 'base64'))),
+  payloads: payloads.map(fromPayloadLine),
 })

@@ -10,6 +10,7 @@ import type { EventStore } from '../storage/event-store/event-store.js'
 import { Projector } from '../storage/projector/projector.js'
 import {
   BUNDLE_VERSION,
+  READABLE_VERSIONS,
   CutLine,
   truncationOf,
   EndLine,
@@ -105,8 +106,8 @@ export const restore = async (
   rest: AsyncIterable<FileDocument>,
   watch: Watch,
 ): Promise<ImportedBundle> => {
-  if (!Header.is(header.value) || header.value.version !== BUNDLE_VERSION)
-    throw refusalAt(header, `this release reads only bundles of version ${BUNDLE_VERSION}. Upgrade ledgerbus`)
+  if (!Header.is(header.value) || !READABLE_VERSIONS.includes(header.value.version))
+    throw refusalAt(header, `this release reads only bundles up to version ${BUNDLE_VERSION}. Upgrade ledgerbus`)
   const reader = new BundleReader(ledger)
   let last = header
   for await (last of rest) {

@@ -1,4 +1,5 @@
 import type { DeliveriesRedriven } from '../../domain/delivery/events.js'
+import { sizeOf } from '../../domain/event-sourcing/erased.js'
 import { groupOf } from '../../domain/publishing/bus-event.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
@@ -120,7 +121,7 @@ export const createKept = (tables: Tables, onReleased: (busId: string, publish: 
     // A rebuild starts from the copies, and then reads them again in their place.
     if (copies(busId).get(copyRevision)) return
     const { revision, timeMs: ingestedMs } = original
-    const bytes = payloads.reduce((sum, { length }) => sum + length, BYTES_PER_RECORD)
+    const bytes = BYTES_PER_RECORD + (recorded.event.bytes ?? payloads.reduce((sum, each) => sum + sizeOf(each), 0))
     const replaced = publishes(busId).get(revision)
     const keptFor = merged([...(replaced?.keptFor ?? []), ...recorded.event.keptFor])
     copies(busId).set(copyRevision, { publishRevision: revision, bytes })

@@ -1,3 +1,5 @@
+import type { Payload } from '../../../domain/event-sourcing/erased.js'
+
 /**
  * The event store port. The ledger is one event store, with adapters for memory, SQLite, PostgreSQL and KurrentDB,
  * which all pass one contract test. `memory-store.ts` is the shortest, and the one to read first.
@@ -32,6 +34,15 @@ export interface EventStore {
   /** Truncates a stream: it deletes the records before that revision and frees their space. The rest keep their revisions. */
   dropPrefix(stream: string, beforeRevision: number): Promise<void>
 
+  /**
+   * Replaces payloads by their hashes, which changes no record's hash, and resolves once that is durable. It passes over
+   * a record that has been dropped. Two calls at once never undo each other. A store that cannot rewrite has none.
+   */
+  erasePayloads?(erasures: readonly PayloadErasure[]): Promise<void>
+
+  /** Removes the store's old copies of what was erased. Resolves with a sentence on each place where some may remain. */
+  purge?(): Promise<string[]>
+
   /** Makes a new stream begin at that revision, as if it had been truncated. Does nothing to a stream that exists. */
   startAt(stream: string, revision: number): Promise<void>
 
@@ -51,7 +62,7 @@ export interface NewRecord {
   /** The event and its metadata as JSON. A store must keep this text exactly, because the hash covers it. */
   readonly body: string
   /** The contents of bus events, which are kept out of the body. */
-  readonly payloads: readonly Uint8Array[]
+  readonly payloads: readonly Payload[]
   /** The SHA-256, in hexadecimal, that chains this record to the one before it in its stream. */
   readonly hash: string
 }
@@ -65,6 +76,14 @@ export interface StoredRecord extends NewRecord {
   readonly position: bigint
   /** The hashes of `payloads`, when the reader has just computed them. They are never stored. */
   readonly payloadHashes?: string
+}
+
+/** Some payloads of one record to erase. */
+export interface PayloadErasure {
+  readonly stream: string
+  readonly revision: number
+  /** What replaces each, by its place in the record. */
+  readonly erased: ReadonlyMap<number, Payload>
 }
 
 /** The expected revision of a stream that has never had a record. */

@@ -2,6 +2,7 @@ import { createSortedMap, type SortedMap } from '../../support/sorted-map.js'
 import { createFollowers } from './followers.js'
 import { NO_STREAM, type EventStore, type StoredRecord } from './event-store.js'
 import { takePage } from './page.js'
+import { afterErasure } from './payloads.js'
 
 interface Stream {
   revision: number
@@ -49,6 +50,18 @@ export const createMemoryStore = (): EventStore => {
           byPosition.delete(record.position)
           return { delete: true }
         })
+      }),
+
+    erasePayloads: (erasures) =>
+      whileOpen(() => {
+        for (const erasure of erasures) {
+          const stream = streams.get(erasure.stream)
+          const old = stream?.byRevision.get(erasure.revision)
+          if (!stream || !old) continue
+          const record = { ...old, payloads: afterErasure(old.payloads, erasure) }
+          stream.byRevision.set(record.revision, record)
+          byPosition.set(record.position, record)
+        }
       }),
 
     startAt: (name, revision) =>

@@ -2,21 +2,31 @@
 import * as E from 'fp-ts/lib/Either.js'
 import { parse } from 'fp-ts/lib/Json.js'
 import * as t from 'io-ts'
+import { isUtf8 } from 'node:buffer'
 import { hash } from 'node:crypto'
 import { isEventOf, type DomainEvent } from '../../../domain/catalogue.js'
+import { contentsOf, hideErasedEntries, type Members, type Part, type Source } from '../../../domain/contents.js'
+import { erasedPayload, sizeOf, type Payload } from '../../../domain/event-sourcing/erased.js'
 import { EventMetadata, type RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { OperatorError } from '../../support/operator-error.js'
+import { SALT_LENGTH, systemRandom } from '../../support/random.js'
 import type { NewRecord, StoredRecord } from './event-store.js'
-import { hashesOf } from './payloads.js'
+import { hashesOf, hashOfPayload } from './payloads.js'
 
-/** Every type of domain event is at its first schema. */
-const SCHEMA_VERSION = 1
+/** In the first schema, the body holds every member but `payloads`. */
+const FIRST = 1
+/**
+ * The types that can hold bus events' contents have a second schema. Each part of the contents is then a payload, which
+ * begins with a line that has a salt and, as JSON, the members that were moved there.
+ */
+const SALTED = 2
 
 const Body = t.intersection([
   EventMetadata,
-  t.type({ version: t.literal(SCHEMA_VERSION), timeMs: t.number, data: t.UnknownRecord }),
+  t.type({ version: t.union([t.literal(FIRST), t.literal(SALTED)]), timeMs: t.number, data: t.UnknownRecord }),
   t.partial({ continued: t.literal(true) }),
 ])
+type Body = t.TypeOf<typeof Body>
 
 /** A domain event whose place in its stream is decided, but not yet its position in the ledger. */
 export type UncommittedEvent = Omit<RecordedEvent<DomainEvent>, 'position' | 'hash'>
@@ -27,14 +37,53 @@ export const hashOf = (record: Omit<StoredRecord, 'position' | 'hash'>, previous
   return hash('sha256', [previousHash, stream, revision, type, body].join('\n') + payloadHashes)
 }
 
+const NEWLINE = 0x0a
+const NO_BYTES = new Uint8Array()
+
+/** Puts a line of text in front of a payload. */
+export const joinHead = (head: string | undefined, bytes: Uint8Array): Uint8Array => {
+  if (head === undefined) return bytes
+  const end = Buffer.byteLength(head)
+  const joined = Buffer.allocUnsafe(end + 1 + bytes.length)
+  joined.write(head)
+  joined[end] = NEWLINE
+  joined.set(bytes, end + 1)
+  return joined
+}
+
+/** Undoes `joinHead`, for formats that people read. A payload of the first schema has no head. */
+export const splitHead = ({ body }: Pick<NewRecord, 'body'>, payload: Uint8Array) => {
+  const end = body.startsWith(`{"version":${SALTED},`) ? payload.indexOf(NEWLINE) : -1
+  const head = payload.subarray(0, end)
+  return end >= 0 && isUtf8(head)
+    ? { head: Buffer.from(head).toString(), bytes: payload.subarray(end + 1) }
+    : { bytes: payload }
+}
+
+/** The salt is erased with the contents, so the hash that is left cannot confirm a guess at them. */
+const writePart = ({ members, payload = NO_BYTES }: Part, salt: string): Payload =>
+  payload.erased
+    ? erasedPayload(hash('sha256', salt), payload.erased.size)
+    : joinHead(members ? salt + JSON.stringify(members) : salt, payload)
+
+const readPart = (stored: Payload): Part => {
+  if (stored.erased) return { payload: stored }
+  if (stored[SALT_LENGTH] === NEWLINE) return { payload: stored.subarray(SALT_LENGTH + 1) }
+  const bytes = Buffer.isBuffer(stored) ? stored : Buffer.from(stored)
+  const end = bytes.indexOf(NEWLINE)
+  return { members: JSON.parse(bytes.toString('utf8', SALT_LENGTH, end)) as Members, payload: bytes.subarray(end + 1) }
+}
+
 /** Serializes a domain event as the record that follows `previousHash` in its stream. */
-export const toRecord = (uncommitted: UncommittedEvent, previousHash: string): NewRecord => {
+export const toRecord = (uncommitted: UncommittedEvent, previousHash: string, random = systemRandom): NewRecord => {
   const { stream, revision, timeMs, cause, caller, node, endsAppend } = uncommitted
   const { type, ...members } = uncommitted.event
-  const payloads = 'payloads' in members ? members.payloads : []
-  const data = 'payloads' in members ? { ...members, payloads: payloads.length } : members
+  const contents = contentsOf(type)
+  const parts: Part[] = []
+  const data = contents ? contents.detach(members, parts) : members
+  const payloads = parts.map((part) => writePart(part, random.salt()))
   const continued = endsAppend ? undefined : true
-  const body = JSON.stringify({ version: SCHEMA_VERSION, timeMs, cause, caller, node, continued, data })
+  const body = JSON.stringify({ version: contents ? SALTED : FIRST, timeMs, cause, caller, node, continued, data })
   return { type, body, payloads, hash: hashOf({ stream, revision, type, body, payloads }, previousHash) }
 }
 
@@ -47,20 +96,81 @@ export const damaged = (
   problem: string,
 ): OperatorError => new DamagedRecord(`Record ${revision} of the ledger's stream ${stream} ${problem}.`)
 
+/** Gives `data` the contents that its record holds apart. Returns false if they do not fit it. */
+const upcast = ({ version, data }: Body, { type, payloads }: NewRecord): boolean => {
+  if (version === FIRST) {
+    hideErasedEntries(data, payloads)
+    if ('payloads' in data) data.payloads = payloads
+    return true
+  }
+  const contents = contentsOf(type)
+  try {
+    contents?.attach(data, payloads.map(readPart))
+    return contents !== undefined
+  } catch {
+    return false
+  }
+}
+
 /**
- * Decodes a record as a domain event, or throws `DamagedRecord`. Every event type is still at its first schema, so
- * there is no upcasting. When one gets a second, the upcast goes here, between parsing the body and checking the
- * event's type. Stored records must not be rewritten, because their hashes cover them.
+ * Decodes a record of either schema as a domain event, or throws `DamagedRecord`. An old record is never rewritten in
+ * the new schema, because its hash covers its body.
  */
 export const fromRecord = (record: StoredRecord): RecordedEvent<DomainEvent> => {
-  const { stream, revision, position, hash, type, payloads } = record
+  const { stream, revision, position, hash, type } = record
   const body = E.getOrElse((): unknown => undefined)(parse(record.body))
   // The codecs of stored events transform nothing, so `is` suffices, and it is several times quicker than `decode`.
-  if (Body.is(body)) {
+  if (Body.is(body) && upcast(body, record)) {
     const { timeMs, cause, caller, node, continued, data } = body
-    const event: unknown = Object.assign(data, 'payloads' in data ? { type, payloads } : { type })
+    const event: unknown = Object.assign(data, { type })
     if (isEventOf(stream, event))
       return { stream, revision, position, timeMs, cause, caller, node, hash, event, endsAppend: !continued }
   }
   throw damaged(record, `is not a ${type} that this release can read: it is damaged, or from a newer ledgerbus`)
+}
+
+/** One part of a record's contents, as it is stored. */
+export interface StoredPart {
+  /** The part is to be erased once all of these are. */
+  readonly sources: readonly Source[]
+  /** Its place among the record's payloads. A part of an old record may have none. */
+  readonly index: number | undefined
+  /** The members that an old record holds in its body, where they cannot be erased. */
+  readonly inBody: readonly string[]
+  /** Returns what replaces its payload. */
+  erased(): Payload
+}
+
+export interface StoredContents {
+  readonly isSalted: boolean
+  readonly parts: readonly StoredPart[]
+  /** Every source that the record names, even one that has no part in it. */
+  readonly sources: readonly Source[]
+}
+
+/** Says which bus events each payload of a record derives from, whether or not it has been erased. */
+export const contentsIn = (record: Omit<StoredRecord, 'position'>): StoredContents => {
+  const contents = contentsOf(record.type)
+  if (!contents) return { isSalted: true, parts: [], sources: [] }
+  const { version, data } = JSON.parse(record.body) as Body
+  const isSalted = version === SALTED
+  const old: Part[] = []
+  const detached = isSalted ? data : contents.detach({ ...fromRecord({ ...record, position: 0n }).event }, old)
+
+  const sources: Source[] = []
+  const sourcesOfPart = (isSalted ? record.payloads : old).map((): Source[] => [])
+  contents.sources(detached, record.revision, (index, source) => {
+    sources.push(source)
+    sourcesOfPart[index ?? -1]?.push(source)
+  })
+  const parts = sourcesOfPart.map((sources, place): StoredPart => {
+    const { members = {}, payload } = old[place] ?? {}
+    const index = isSalted ? place : payload && record.payloads.indexOf(payload)
+    const erased = () => {
+      const stored = record.payloads[index!]!
+      return erasedPayload(hashOfPayload(stored), sizeOf(isSalted ? readPart(stored).payload! : stored))
+    }
+    return { sources, index, inBody: Object.keys(members), erased }
+  })
+  return { isSalted, parts, sources }
 }

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto'
 import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64'
 import { xoroshiro128plusFromState } from 'pure-rand/generator/xoroshiro128plus'
-import type { Random } from '../../support/random.js'
+import { SALT_LENGTH, type Random } from '../../support/random.js'
 
 /** Creates a seeded `Random`. Each `purpose` has its own sequence, so drawing more for one does not shift another. */
 export const createSeededRandom = (seed: number, purpose: string): Random => {
@@ -9,7 +9,9 @@ export const createSeededRandom = (seed: number, purpose: string): Random => {
   const state = hash('sha256', `${purpose}/${seed}`, 'buffer')
   const generator = xoroshiro128plusFromState([0, 4, 8, 12].map((offset) => state.readInt32BE(offset)))
   const hex = () => (generator.next() >>> 0).toString(16).padStart(8, '0')
+  let salts = 0
   return {
+    salt: () => hash('sha256', `${purpose}/${seed}/${salts++}`, 'base64url').slice(0, SALT_LENGTH),
     fraction: () => uniformFloat64(generator),
     uuid() {
       const digits = hex() + hex() + hex() + hex()

@@ -136,7 +136,7 @@ describe('what a newer release wrote', () => {
     return { ...record, hash: hashOf(record, previous.hash) }
   }
   const NOVELTIES = {
-    'a newer version of a domain event': { version: 2 },
+    'a newer version of a domain event': { version: 3 },
     'an unknown type of domain event': { type: 'ServerHibernated' },
     'an unknown kind of stream': { stream: 'weather' },
   }
@@ -158,10 +158,10 @@ describe('what a newer release wrote', () => {
 
   test('a newer format is refused untouched', async () => {
     const folder = copyOf('0.1.0')
-    runSql(join(folder, 'ledger.db'), 'PRAGMA user_version = 2')
-    await expectRefused(folder, 'has format 2, and this release reads format 1. Upgrade ledgerbus.')
+    runSql(join(folder, 'ledger.db'), 'PRAGMA user_version = 3')
+    await expectRefused(folder, 'has format 3, and this release reads format 2. Upgrade ledgerbus.')
     const [header, ...rest] = linesOf(bundleOf('0.1.0'))
-    await expectNotImported([{ ...header, version: 2 }, ...rest], 'Upgrade ledgerbus')
+    await expectNotImported([{ ...header, version: 3 }, ...rest], 'Upgrade ledgerbus')
   })
 
   test.each(Object.entries(NOVELTIES))('%s is refused untouched', async (_, novelty) => {

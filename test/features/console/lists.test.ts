@@ -164,7 +164,7 @@ test('a damaged record is marked wherever it is shown, without verify, and the l
   await page.shows(/Record 0 of .*hash.*Record 2 of .*hash/i, 'Verification')
   await page.follow('Unreadable', 'Records')
   await page.shows(
-    /BusEventsPublished Unreadable Previous in its stream Copy.*Raw text {"version":1,"timeMs":\d+,"cause"/,
+    /BusEventsPublished Unreadable Previous in its stream Copy.*Raw text {"version":2,"timeMs":\d+,"cause"/,
   )
 })
 

@@ -91,7 +91,10 @@ test('a bundle is private, shows text as text, and has no secret', async () => {
   const { file, lines } = await exported()
   expect(statSync(file).mode & 0o777).toBe(0o600)
   const published = lines.map((line) => JSON.parse(line)).find(({ type }) => type === 'BusEventsPublished')
-  expect(published.payloads).toEqual([{ text: TEXT }, { base64: '/wDD' }])
+  expect(published.payloads).toEqual([
+    { head: expect.any(String), text: TEXT },
+    { head: expect.any(String), base64: '/wDD' },
+  ])
   expect(lines.join()).not.toContain('open-sesame')
 })
 
@@ -173,7 +176,7 @@ test('a damaged bundle is refused with its line, and leaves nothing', async () =
     [lines.with(1, lines[2]).with(2, lines[1]), `line ${last}: .* not in their order`],
     [lines.with(at, '{"stream":1}'), `line ${at + 1}: this is not a record`],
     [[...lines, ...lines], `line ${last + 1}: there is more after the end marker`],
-    [lines.with(0, '{"bundle":"ledgerbus","version":2}'), 'line 1: .* Upgrade'],
+    [lines.with(0, '{"bundle":"ledgerbus","version":3}'), 'line 1: .* Upgrade'],
     [lines.slice(1), 'line 1: .* lost its first line'],
   ]
   for (const [damaged, message] of cases) {

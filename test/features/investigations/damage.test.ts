@@ -75,7 +75,7 @@ test('only an operator is shown the raw text of a record that is cut short, and 
     holding('A-1', ({ body }) => ({ body: body.slice(0, 12) })),
   )
   const place = { stream: `events-${scene.busId}`, revision: 0 }
-  expect(await operator.record(place)).toMatchObject({ type: 'Unreadable', data: { text: '{"version":1' } })
+  expect(await operator.record(place)).toMatchObject({ type: 'Unreadable', data: { text: '{"version":2' } })
   await expect(team.record(place)).rejects.toThrow(/cannot be read.*operator's access key/)
   await expect(operator.explain({ event })).rejects.toThrow(/^No retained event .* Record 0 .* cannot be read/)
   expect((await operator.explain({ event: sound.EventId })).damage).toBeUndefined()

@@ -5,14 +5,20 @@ import { parse } from 'fp-ts/lib/Json.js'
 import * as t from 'io-ts'
 import { isUtf8 } from 'node:buffer'
 import { hash, randomUUID } from 'node:crypto'
+import { erasedPayload, type Payload } from '../../../../domain/event-sourcing/erased.js'
 import type { NewRecord } from '../event-store.js'
+import { joinHead, splitHead } from '../record-format.js'
 
 /** The client writes JSON by recursion, and an append whose JSON overflows the stack never settles. */
 const DEPTH_MAX = 32
 
 const Text = t.union([t.type({ text: t.string }), t.type({ json: t.UnknownRecord })])
 const Bytes = t.union([Text, t.type({ base64: t.string })])
-const Data = t.type({ body: Text, payloads: t.array(Bytes) })
+const StoredPayload = t.union([
+ t.intersection([Bytes, t.partial({ head: t.string })]),
+ t.type({ erased: t.string, size: t.number }),
+])
+const Data = t.type({ body: Text, payloads: t.array(StoredPayload) })
 export const Metadata = t.type({ revision: t.number, hash: t.string })
 const Traced = t.intersection([t.type({ cause: t.string }), t.partial({ caller: t.type({ requestId: t.string }) })])
 
@@ -38,6 +44,15 @@ const textOf = (value: t.TypeOf<typeof Text>): string => ('text' in value ? valu
 const bytesOf = (value: t.TypeOf<typeof Bytes>): Buffer =>
   'base64' in value ? Buffer.from(value.base64, 'base64') : Buffer.from(textOf(value))
 
+const shownPayload = (record: NewRecord, payload: Payload): t.TypeOf<typeof StoredPayload> => {
+  if (payload.erased) return { erased: payload.erased.hash, size: payload.erased.size }
+  const { head, bytes } = splitHead(record, payload)
+  return { head, ...shownBytes(bytes) }
+}
+
+const payloadOf = (value: t.TypeOf<typeof StoredPayload>): Payload =>
+  'erased' in value ? erasedPayload(value.erased, value.size) : joinHead(value.head, bytesOf(value))
+
 /** Builds an event's metadata. The correlation id is the request's id, or the stream if no request caused the event. */
 export const metadataOf = (stream: string, revision: number, record: NewRecord, body = objectIn(record.body)) => ({
   ...(Traced.is(body) && { $correlationId: body.caller?.requestId ?? stream, $causationId: body.cause }),
@@ -47,7 +62,7 @@ export const metadataOf = (stream: string, revision: number, record: NewRecord, 
 
 export const toEvent = (id: string, stream: string, revision: number, record: NewRecord): JSONEventData => {
   const body = objectIn(record.body)
-  const data = { body: shown(record.body, body), payloads: record.payloads.map(shownBytes) }
+  const data = { body: shown(record.body, body), payloads: record.payloads.map((each) => shownPayload(record, each)) }
   return jsonEvent({ id, type: record.type, data, metadata: metadataOf(stream, revision, record, body) })
 }
 
@@ -59,7 +74,7 @@ export const fromEvent = (event: { type: string; data: unknown; metadata: unknow
   const { type, data, metadata } = event
   if (!Data.is(data) || !Metadata.is(metadata)) return undefined
   const { revision, hash } = metadata
-  return { type, revision, hash, body: textOf(data.body), payloads: data.payloads.map(bytesOf) }
+  return { type, revision, hash, body: textOf(data.body), payloads: data.payloads.map(payloadOf) }
 }
 
 /** This is below the server's default MaxAppendSize of 1 MiB, with room for the server's own overhead. */

@@ -1,5 +1,7 @@
 // The stored format. A change that older releases would misread needs a new version.
-export const FORMAT_VERSION = 1
+export const FORMAT_VERSION = 2
+/** Release 0.1.0 wrote this version. It is read as it is, and a writer raises it. */
+export const OLDEST_VERSION = 1
 
 /** The SQLSTATE that `if_history_kept` raises. */
 export const HISTORY_LOST = 'LB001'

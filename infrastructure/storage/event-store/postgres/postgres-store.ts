@@ -145,6 +145,17 @@ export const openPostgresStore = async (url: string, options: PostgresStoreOptio
       while (await Records.dropSome(write, tail.seen, stream, beforeRevision));
     },
 
+    async erasePayloads(erasures) {
+      for (const erasure of erasures) await Records.erasePayloads(write, erasure)
+      tail.forgetAll()
+    },
+
+    // VACUUM FULL would stop every node for as long as it takes to copy the ledger, so it is left to the operator.
+    purge: () =>
+      Promise.resolve([
+        `PostgreSQL keeps the old rows in its files until you run VACUUM FULL ${address.schema}.records, and in its write-ahead log until that is recycled. Its standbys and archived logs have them too.`,
+      ]),
+
     startAt: (stream, revision) => Records.startAt(write, tail.seen, stream, revision),
 
     close() {

@@ -1,7 +1,8 @@
 // The SQL that reads and writes records.
-import type { AppendResult, NewRecord, StoredRecord } from '../event-store.js'
+import { hash } from 'node:crypto'
+import type { AppendResult, NewRecord, PayloadErasure, StoredRecord } from '../event-store.js'
 import { PAGE_BYTES } from '../page.js'
-import { frame, unframe } from '../payloads.js'
+import { afterErasure, frame, unframe } from '../payloads.js'
 import { damaged } from '../record-format.js'
 import { historyKept } from './format.js'
 import type { Query } from './session.js'
@@ -116,6 +117,22 @@ export const appendAll = async (query: Query, seen: Seen, appends: readonly Appe
 export const dropSome = async (query: Query, seen: Seen, stream: string, beforeRevision: number): Promise<boolean> => {
   const text = 'CALL drop_some(if_history_kept($1::text, $3, $4, $5), $2, NULL)'
   return (await query<{ dropped: boolean }>({ text, values: [stream, beforeRevision, ...seen] }))[0]!.dropped
+}
+
+const REPLACE_PAYLOADS = {
+  name: 'replacePayloads',
+  text: 'UPDATE records SET payloads = $1 WHERE position = $2 AND sha256(payloads) = $3 RETURNING position',
+}
+
+/** It tries again if another node has erased other payloads of the record since this one read it. */
+export const erasePayloads = async (query: Query, erasure: PayloadErasure): Promise<void> => {
+  for (;;) {
+    const [record] = await read(query, erasure.stream, erasure.revision, 1)
+    if (record?.revision !== erasure.revision) return
+    const { payloads, position } = record
+    const values = [frame(afterErasure(payloads, erasure)), position, hash('sha256', frame(payloads), 'buffer')]
+    if ((await query({ ...REPLACE_PAYLOADS, values })).length > 0) return
+  }
 }
 
 export const startAt = async (query: Query, seen: Seen, stream: string, revision: number): Promise<void> => {

@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto'
 import { OperatorError } from '../../../support/operator-error.js'
 import type { Address } from './address.js'
-import { FORMAT_VERSION, NEWEST_ROUTINE, ROUTINES, TABLES } from './format.js'
+import { FORMAT_VERSION, NEWEST_ROUTINE, OLDEST_VERSION, ROUTINES, TABLES } from './format.js'
 import type { Query } from './session.js'
 
 const SERVER_VERSION_MIN = 14
@@ -44,18 +44,20 @@ export const findLedger = async (query: Query, address: Address, mayCreate: bool
   const [{ format } = { format: 0 }] = await query<{ format: number }>({
     text: `SELECT format FROM "${schema}".ledgerbus`,
   })
-  if (format === FORMAT_VERSION) return
+  if (format >= OLDEST_VERSION && format <= FORMAT_VERSION) return
   const advice = format > FORMAT_VERSION ? ' Upgrade ledgerbus.' : ''
   throw new OperatorError(
     `The ledger at ${shown} has format ${format}, and this release reads format ${FORMAT_VERSION}.${advice}`,
   )
 }
 
-/** Gives a ledger that an earlier release made the routines that this one writes with. Its tables stay as they are. */
+/** Gives a ledger that an earlier release made the format and the routines that this one writes with. */
 export const updateRoutines = (query: Query, address: Address): Promise<unknown> =>
   query({
     text: `DO $update$ BEGIN
       PERFORM pg_advisory_xact_lock(${lockKey('creation', address)});
+      IF (SELECT format FROM "${address.schema}".ledgerbus) < ${FORMAT_VERSION}
+      THEN UPDATE "${address.schema}".ledgerbus SET format = ${FORMAT_VERSION}; END IF;
       IF EXISTS (SELECT FROM pg_proc WHERE pronamespace = '"${address.schema}"'::regnamespace AND proname = '${NEWEST_ROUTINE}')
       THEN RETURN; END IF;
       ${ROUTINES}

@@ -58,6 +58,11 @@ export class Tail {
       if (record.stream === stream && record.revision < beforeRevision) this.#forget(record)
   }
 
+  /** Forgets this process's own records, so that they are read again. */
+  forgetAll(): void {
+    for (const record of this.#own.values()) this.#forget(record)
+  }
+
   isOwn(position: bigint): boolean {
     return this.#own.has(position)
   }

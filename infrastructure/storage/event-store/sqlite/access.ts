@@ -9,8 +9,8 @@ export interface Access {
   read<A>(query: (records: Records, throughPosition: bigint) => A): A
   /** Runs a change inside a transaction, and resolves once that is durable. */
   write<A>(change: (records: Records) => A): Promise<A>
-  /** Hands the space of what was dropped back to the file system. */
-  returnSpace(): Promise<void>
+  /** Hands the space of what was dropped back to the file system. Resolves with whether the log is now empty. */
+  returnSpace(): Promise<boolean>
   close(): Promise<void>
 }
 
@@ -21,7 +21,7 @@ export const openReader = (folder: string, open = openToRead): Access => {
   return {
     read: (query) => query(records, records.lastPosition()),
     write: () => Promise.reject(new OperatorError(`The ledger in ${folder} is open read-only.`)),
-    returnSpace: () => Promise.resolve(),
+    returnSpace: () => Promise.resolve(false),
     close: () => Promise.resolve(void db.close()),
   }
 }

@@ -5,7 +5,7 @@ import { causeOf } from '../../../support/errors.js'
 import { OperatorError } from '../../../support/operator-error.js'
 import { discardDatabase, isDamage, layOut, openInPlace, openPrivately, stampOf, tryLock } from '../../sqlite.js'
 import { PROJECTIONS_FILE } from '../../tables/table-store.js'
-import { FORMAT } from './format.js'
+import { FORMAT, OLDEST_VERSION } from './format.js'
 import { prepareRecords } from './records.js'
 
 export const ledgerFileIn = (folder: string): string => join(folder, 'ledger.db')
@@ -69,7 +69,7 @@ export const connectToRead = (folder: string, open = openInPlace): Database.Data
     if (applicationId !== FORMAT.applicationId) {
       throw new OperatorError(`${file} is not a ledger: it is another program's SQLite database.`)
     }
-    if (version !== FORMAT.version) {
+    if (version < OLDEST_VERSION || version > FORMAT.version) {
       const advice = version > FORMAT.version ? ' Upgrade ledgerbus.' : ''
       throw new OperatorError(
         `${file} has format ${version}, and this release reads format ${FORMAT.version}.${advice}`,

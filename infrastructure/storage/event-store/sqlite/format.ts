@@ -1,9 +1,12 @@
 import type { Layout } from '../../sqlite.js'
 
+/** Release 0.1.0 wrote this version. It is read as it is, and the first write raises it. */
+export const OLDEST_VERSION = 1
+
 /** The stored format. A change that older releases would misread needs a new version. */
 export const FORMAT: Layout = {
   applicationId: 0x4c_42_55_53, // "LBUS"
-  version: 1,
+  version: 2,
   // Even the smallest commit writes two or three pages. Smaller pages would take more writes for a large record, and
   // waste more space on records of a kilobyte or two.
   pageBytes: 8192,

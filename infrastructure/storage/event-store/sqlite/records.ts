@@ -1,8 +1,8 @@
 import type { Database } from 'better-sqlite3'
 import { OperatorError } from '../../../support/operator-error.js'
-import { NO_STREAM, type AppendResult, type NewRecord, type StoredRecord } from '../event-store.js'
+import { NO_STREAM, type AppendResult, type NewRecord, type PayloadErasure, type StoredRecord } from '../event-store.js'
 import { PAGE_BYTES, takePage, weightOf } from '../page.js'
-import { frame, unframe } from '../payloads.js'
+import { afterErasure, frame, unframe } from '../payloads.js'
 
 const KEPT_BYTES_MAX = 4 * PAGE_BYTES
 
@@ -72,6 +72,7 @@ export const prepareRecords = (db: Database) => {
      WHERE stream = ? AND revision < ? ORDER BY revision LIMIT ${DROP_STEP_RECORDS}`,
   )
   const insert = db.prepare(`INSERT INTO records (${COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)`)
+  const updatePayloads = db.prepare('UPDATE records SET payloads = ? WHERE position = ?')
   const deleteThrough = db.prepare('DELETE FROM records WHERE stream = ? AND revision <= ?')
   const noteDropped = db.prepare('REPLACE INTO last_dropped (stream, revision, position) VALUES (?, ?, ?)')
 
@@ -113,6 +114,14 @@ export const prepareRecords = (db: Database) => {
         unread.keep({ stream, revision, position, type, body, payloads, hash })
       }
       return { kind: 'appended', position }
+    },
+
+    erasePayloads(erasure: PayloadErasure): void {
+      const through = lastPosition()
+      const [record] = decode(() => selectStream.iterate(erasure.stream, erasure.revision, through))
+      if (record?.revision !== erasure.revision) return
+      unread.clear()
+      updatePayloads.run(frame(afterErasure(record.payloads, erasure)), record.position)
     },
 
     startAt(stream: string, revision: number): void {

@@ -1,10 +1,11 @@
 import { fdatasync } from 'node:fs'
 import { resolve } from 'node:path'
 import { promisify } from 'node:util'
+import { purgeLog } from '../../sqlite.js'
 import { createFollowers } from '../followers.js'
 import type { EventStore, NewRecord } from '../event-store.js'
 import { openReader, type Access } from './access.js'
-import { explain } from './folder.js'
+import { explain, ledgerFileIn } from './folder.js'
 import { openWriter, type Sync } from './writer.js'
 
 export interface SqliteStoreOptions {
@@ -78,6 +79,11 @@ export const openSqliteStore = (
       while (await step()) dropped = true
       if (dropped) await attempt('write to', () => access.returnSpace())
     },
+
+    erasePayloads: (erasures) =>
+      attempt('write to', () => access.write((records) => erasures.forEach((each) => records.erasePayloads(each)))),
+
+    purge: () => purgeLog(ledgerFileIn(folder), () => attempt('write to', () => access.returnSpace())),
 
     startAt: (stream, revision) =>
       attempt('write to', () => access.write((records) => records.startAt(stream, revision))),

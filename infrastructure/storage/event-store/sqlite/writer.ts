@@ -7,6 +7,7 @@ import { isFailedSync, returnSpace, stampOf } from '../../sqlite.js'
 import type { Access } from './access.js'
 import { createCheckpointer } from './checkpointer.js'
 import * as Folder from './folder.js'
+import { FORMAT } from './format.js'
 import { createGroupCommit, type Commit } from './group-commit.js'
 import { prepareRecords } from './records.js'
 
@@ -87,10 +88,11 @@ export const openWriter = (folder: string, sync: Sync, onChange: () => void): Ac
     )
   }
 
-  const transaction = db.transaction((writes: readonly (() => unknown)[]) => ({
-    results: writes.map((write) => write()),
-    position: records.lastPosition(),
-  }))
+  let hasOldFormat = stampOf(db).version < FORMAT.version
+  const transaction = db.transaction((writes: readonly (() => unknown)[]) => {
+    if (hasOldFormat) db.pragma(`user_version = ${FORMAT.version}`)
+    return { results: writes.map((write) => write()), position: records.lastPosition() }
+  })
 
   let lastSynced = Promise.resolve()
 
@@ -99,6 +101,7 @@ export const openWriter = (folder: string, sync: Sync, onChange: () => void): Ac
     async (writes) => {
       try {
         const { results, position } = unlessFailed(() => transaction.immediate(writes))
+        hasOldFormat = false
         // Groups become visible in order, and none does if an earlier one's sync fails.
         await (lastSynced = Promise.all([lastSynced, sync(log).catch(giveUp)]).then(() => undefined))
         checkNotRemoved(log)
@@ -137,7 +140,7 @@ export const openWriter = (folder: string, sync: Sync, onChange: () => void): Ac
     write: (change) => groups.submit(() => change(records)),
     async returnSpace() {
       await checkpointer.idle()
-      unlessFailed(() => returnSpace(db))
+      return unlessFailed(() => returnSpace(db))
     },
     async close() {
       await groups.drained()

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import { erasedPayload } from '../../../../domain/event-sourcing/erased.js'
 import { NO_STREAM } from '../../../../infrastructure/storage/event-store/event-store.js'
 import type { EventStore, NewRecord, StoredRecord } from '../../../../infrastructure/storage/event-store/event-store.js'
 
@@ -148,6 +149,20 @@ export const describeLedgerContract = (name: string, openEmpty: OpenEmpty) => {
       expect(await ledger.lastPosition()).toBe(position)
       await ledger.dropPrefix('a', 3)
       expect(await ledger.lastPosition()).toBe(position)
+    })
+
+    test('an erased payload keeps its hash and size, and two erasures of one record do not undo each other', async () => {
+      const ledger = await open()
+      const [a, b, c] = ['a', 'b', 'c'].map((text) => erasedPayload(hash('sha256', text), 1))
+      await ledger.append('a', NO_STREAM, [record(0, [a, ...['b', 'c', 'd'].map((text) => Buffer.from(text))])])
+      const stored = async () =>
+        (await everything(ledger))[0].payloads.map((each) => each.erased ?? Buffer.from(each).toString())
+      expect(await stored()).toEqual([a.erased, 'b', 'c', 'd'])
+      if (!ledger.erasePayloads) return
+      const erase = (revision, index, payload) =>
+        ledger.erasePayloads([{ stream: 'a', revision, erased: new Map([[index, payload]]) }])
+      await Promise.all([erase(0, 1, b), erase(0, 2, c), erase(1, 3, c)])
+      expect(await stored()).toEqual([a.erased, b.erased, c.erased, 'd'])
     })
 
     test('pages are bounded in bytes, and together miss nothing', async () => {

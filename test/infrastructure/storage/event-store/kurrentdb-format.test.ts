@@ -226,7 +226,7 @@ describe('opening', () => {
   })
 
   test.each([
-    [{ version: 2 }, 'has format 2'],
+    [{ version: 3 }, 'has format 3'],
     ['anything', "another program's"],
   ])('a format of %j is refused untouched', async (format, problem) => {
     const double = await startDouble()

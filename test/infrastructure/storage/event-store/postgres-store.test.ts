@@ -63,7 +63,7 @@ describe.skipIf(!hasPostgres)('PostgreSQL', () => {
     })
 
     test.each([
-      ['ledgerbus (format) AS SELECT 2', /has format 2.*Upgrade ledgerbus/],
+      ['ledgerbus (format) AS SELECT 3', /has format 3.*Upgrade ledgerbus/],
       ['records (own) AS SELECT 1', /holds something else/],
     ])('a schema with the table %s is refused untouched', async (table, message) => {
       const url = freshLedgerUrl()

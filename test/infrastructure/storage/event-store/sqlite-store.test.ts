@@ -218,7 +218,7 @@ describe('the file', () => {
   })
 
   test.each<[string, (file: string) => unknown, RegExp]>([
-    ['of a newer format', (file) => runSql(file, 'PRAGMA user_version = 2'), /format 2.*Upgrade/],
+    ['of a newer format', (file) => runSql(file, 'PRAGMA user_version = 3'), /format 3.*Upgrade/],
     ["another program's", (file) => runSql(file, 'PRAGMA application_id = 0'), /another program/],
     ['not a database', (file) => fs.writeFileSync(file, 'Dear diary'.repeat(100)), /damaged.*not a database/],
     ['emptied', (file) => fs.truncateSync(file), /damaged.*empty/],
