@@ -17,6 +17,9 @@ import { compileInputTemplate, type TemplateInput } from './templates.js'
 /** The most that a batch of records, or an enrichment's answer, may come to. */
 export const BATCH_BYTES_MAX = 6 * 1024 * 1024
 
+/** A stage has done the transforming, so the `Renderer` is left only to make the call. */
+export const TRANSFORMED = { transformer: { Type: 'JSONATA' }, parameters: {} } as const
+
 export interface Stage {
   readonly arn: string
   readonly template?: string

@@ -7,6 +7,7 @@ import {
   BATCH_BYTES_MAX,
   isSynchronous,
   StageRenderer,
+  TRANSFORMED,
   type RenderedRecord,
   type Stage,
 } from '../../domain/pipes/stage.js'
@@ -29,9 +30,6 @@ import { writeResolved } from '../../domain/targets/resolved.js'
 /** One batch's enrichment and target together may take this long. */
 const EXECUTION_MS_MAX = 300_000
 const GATEWAY_TIMEOUT_MS = 29_000
-
-/** The stages have done the transforming, so the `Renderer` is left only to make the call. */
-const TRANSFORMED = { transformer: { Type: 'JSONATA' }, parameters: {} } as const
 
 interface Renderers {
   readonly records: StageRenderer

@@ -32,19 +32,22 @@ const ageInWords = (ageMs: number): string => {
   return seconds < 7200 ? plural(Math.floor(seconds / 60), 'minute') : plural(Math.floor(seconds / 3600), 'hour')
 }
 
-const deliveriesInWords = ({ backlog, counts, undelivered, troubles = [] }: Shown | ShownTarget): string[] => {
+const deliveriesInWords = (
+  { backlog, counts, undelivered, troubles = [] }: Shown | ShownTarget,
+  item = 'event',
+): string[] => {
   if (!backlog || !counts) return []
   const { failedAttempts, redriven, ...ends } = counts
   const outcomes = Object.entries({ ...ends, redriven }).filter(([what, count]) => count > 0 || what === 'delivered')
   const retrying = backlog.retrying > 0 ? `, ${backlog.retrying} of them retrying` : ''
   const outstanding = [
-    ...(undelivered?.count ? [undeliveredInWords(undelivered.count)] : []),
+    ...(undelivered?.count ? [undeliveredInWords(undelivered.count, item)] : []),
     ...(undelivered?.evicted ? [evictedInWords(undelivered.evicted)] : []),
   ]
   return [
     backlog.size === 0
       ? 'No backlog.'
-      : `${plural(backlog.size, 'event')} waiting${retrying}. The oldest is ${ageInWords(backlog.ageMs)} old.`,
+      : `${plural(backlog.size, item)} waiting${retrying}. The oldest is ${ageInWords(backlog.ageMs)} old.`,
     ...outstanding.filter((sentence) => !troubles.some(({ message }) => message === sentence)),
     `In all: ${outcomes.map(([what, count]) => `${count} ${what}`).join(', ')}; ${plural(failedAttempts, 'failed attempt')}.`,
   ]
@@ -104,7 +107,7 @@ export const showInWords = (shown: Shown, source: Source = {}): Line[] => {
     ...damageLines(shown),
     ...statusInWords(shown),
     ...notes.map((note) => ['  ', styled('yellow', note)]),
-    ...section('Deliveries', deliveriesInWords(shown)),
+    ...section('Deliveries', deliveriesInWords(shown, kind === 'pipe' ? 'record' : 'event')),
     ...(shown.targets ?? []).flatMap((target) => targetInWords(shown, target)),
     ...section('Checkpoints', checkpointsInWords(shown)),
     ...section('Undelivered events', keptInWords(shown)),

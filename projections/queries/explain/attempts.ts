@@ -78,7 +78,10 @@ const UNANSWERED: readonly Attempt['code'][] = [
 const isUnanswered = ({ request, status, code }: Pick<Attempt, 'status' | 'code'> & { request?: unknown }): boolean =>
   request !== undefined && status === undefined && UNANSWERED.includes(code)
 
-const answerOf = ({ request, status, code, message, response, forward }: Attempt): string => {
+const isOfPipe = ({ transformer }: Attempt): boolean => ['INPUT_TEMPLATE', 'WHOLE_RECORD'].includes(transformer.type)
+
+const answerOf = (attempt: Attempt): string => {
+  const { request, status, code, message, response, forward } = attempt
   const detail = message && withFullStop(message)
   if (!request) return `the target was not called (${code}). ${detail}`
   if (forward) {
@@ -87,6 +90,9 @@ const answerOf = ({ request, status, code, message, response, forward }: Attempt
       ? `bus ${bus} took it as a duplicate of its event ${forward.eventId}, and delivers nothing more.`
       : `it became event ${forward.eventId} on bus ${bus}.`
   }
+  // A pipe also fails a record that the target took, if it follows a failed one in its group.
+  if (code === 'PARTIAL_BATCH_FAILURE' && isOfPipe(attempt))
+    return `it failed in a call that succeeded (${code}). ${detail}`
   if (code === 'PARTIAL_BATCH_FAILURE')
     return `the target refused it in a call that succeeded (${code}). ${response ? withFullStop(response) : detail}`
   if (status !== undefined) return `the target answered ${status}${code ? ` (${code})` : ''}.`
@@ -107,8 +113,8 @@ const enrichedAnswerOf = (attempt: Attempt, { request, status, recordCount }: En
 }
 
 export const outcomeOf = (outcome: Attempt): string => {
-  const { enrichment, batch, request, transformer } = outcome
-  const item = ['INPUT_TEMPLATE', 'WHOLE_RECORD'].includes(transformer.type) ? 'record' : 'event'
+  const { enrichment, batch, request } = outcome
+  const item = isOfPipe(outcome) ? 'record' : 'event'
   return sentences(
     enrichment ? enrichedAnswerOf(outcome, enrichment) : answerOf(outcome),
     outcome.mayHaveActed && 'The request may have arrived, so the target may have acted on it.',

@@ -10,6 +10,7 @@ import type { WaitCause } from './answer.js'
 import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
 import { termsOf } from '../context/terms.js'
+import { firstCalledArn } from '../../../domain/delivery/subscription.js'
 
 export interface WaitPeriod extends Period {
   readonly for: WaitCause
@@ -99,7 +100,7 @@ const DELAY_WORDS: Readonly<Record<Exclude<DelayCause, 'rate-limit'>, string>> =
 
 const delayInWords = ({ context }: EventContext, { latest }: SubscriptionContext, cause: DelayCause): string => {
   if (cause !== 'rate-limit') return DELAY_WORDS[cause].replace('subscriber', termsOf(latest.subscription).noun)
-  const destination = resourceByArn(context.projections, latest.subscription.targetArn)
+  const destination = resourceByArn(context.projections, firstCalledArn(latest.subscription))
   return `for its turn at the rate limit of ${destination?.name ?? 'the target'}.`
 }
 

@@ -11,6 +11,7 @@ import { eventsInWords } from '../context/wording.js'
 import { isOfServer, obstaclesFor } from './obstacles.js'
 import type { OwnedSubscription } from '../readers/subscriptions.js'
 import { HOUR_MS } from '../../../domain/support/time.js'
+import { termsOf } from '../context/terms.js'
 
 /** They are ordered from worst to best. */
 export const HEALTHS = ['failing', 'blocked', 'retrying', 'behind', 'paused', 'healthy'] as const
@@ -56,23 +57,24 @@ const healthUnder = ({ code, attemptsContinue }: Obstacle): Health => {
 /** A rule has the health of its worst target. This is the health of one that has none. */
 export const healthWithoutTargets = (rule: Rule): Health => (isEnabled(rule) ? 'blocked' : 'paused')
 
-const retriesInWords = (retries: RetryCounts): string => {
+const retriesInWords = (retries: RetryCounts, item: string): string => {
   const count = totalOf(retries)
   const codes = Object.keys(retries).sort().join(' or ')
-  return `${eventsInWords(count)} ${count === 1 ? 'is' : 'are'} being retried after ${codes}.`
+  return `${eventsInWords(count, item)} ${count === 1 ? 'is' : 'are'} being retried after ${codes}.`
 }
 
 const delaysOf = (
   { projections, nowMs }: QueryContext,
-  { id, batching }: Subscription,
+  { id, batching, owner }: Subscription,
   retries: RetryCounts,
 ): Trouble[] => {
-  if (totalOf(retries) > 0) return [{ health: 'retrying', message: retriesInWords(retries) }]
+  const { item } = termsOf({ owner })
+  if (totalOf(retries) > 0) return [{ health: 'retrying', message: retriesInWords(retries, item) }]
   const [oldest] = projections.deliveries.backlogOf(id).oldest(1)
   if (!oldest) return []
   const sinceMs = oldest.redrive?.atMs ?? oldest.ingestedMs
   if (nowMs - sinceMs <= BEHIND_MS + 1000 * (batching.MaxBatchWindowInSeconds ?? 0)) return []
-  const message = `An event ${oldest.redrive ? 'redriven at' : 'from'} ${iso(sinceMs)} is still waiting.`
+  const message = `${item === 'event' ? 'An' : 'A'} ${item} ${oldest.redrive ? 'redriven at' : 'from'} ${iso(sinceMs)} is still waiting.`
   return [{ health: 'behind', message }]
 }
 
@@ -113,7 +115,7 @@ export const statusesIn = (context: QueryContext) => {
     const retries = projections.deliveries.retryCountsOf(id)
     const undelivered = undeliveredOf(projections, busId, id, nowMs)
     const failures = [
-      ...(undelivered.count > 0 ? [undeliveredInWords(undelivered.count)] : []),
+      ...(undelivered.count > 0 ? [undeliveredInWords(undelivered.count, termsOf(subscription).item)] : []),
       ...lossesOf(projections, subscription, undelivered, nowMs).map(({ message }) => message),
     ]
     const counted = [

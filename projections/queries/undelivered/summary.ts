@@ -42,8 +42,8 @@ export const keptUndeliveredOf = (projections: Projections, busId: string) => ({
   bytesMax: projections.undeliveredLimits().bytesMax,
 })
 
-export const undeliveredInWords = (count: number): string =>
-  `${eventsInWords(count)} ended undelivered, with no redrive or dismissal since.`
+export const undeliveredInWords = (count: number, item?: string): string =>
+  `${eventsInWords(count, item)} ended undelivered, with no redrive or dismissal since.`
 
 export const evictedInWords = ({ count, lastAt, bytesMax }: NonNullable<Undelivered['evicted']>): string =>
   `${eventsInWords(count)} that had not been delivered could not be kept, most recently at ${lastAt}, because the bus reached undeliveredBytesMax (${bytesMax.toLocaleString('en-US')}).`

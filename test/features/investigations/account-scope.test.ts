@@ -6,6 +6,7 @@ import { collect, createInspector } from '../../../infrastructure/queries/inspec
 import { queryContextOf } from '../../../infrastructure/queries/sources.js'
 import { allow, BILLING, KEYS, MARKETING, ORDERS, outcomeOf, startAccounts } from '../api/accounts-fixtures.js'
 import { dataFilter, jsonata, MINUTE, rawEntry } from '../../support/scene.js'
+import { scrape } from '../observability/scrape.js'
 
 const INVOICES = { FilterConfiguration: dataFilter({ kind: ['invoice'] }) }
 const invoice = (number) => rawEntry({ kind: 'invoice', number })
@@ -39,6 +40,24 @@ const plantClassic = async (bus, { classic }, marker, published) => {
   return [{ buses: [EventBusArn, ArchiveArn], subscribers: [RuleArn, target.subscriptionId], ReplayArn }]
 }
 
+/** The pipe is called `twin-pipe` in every account. Its one message fails, so it has every kind of answer. */
+const plantPipe = async (bus, account, marker, published) => {
+  const arnOf = (name) => `arn:aws:sqs:us-east-1:${account}:${name}`
+  const messageId = bus.sources.queue(arnOf(marker)).send({ marker })
+  const request = {
+    Name: 'twin-pipe',
+    RoleArn: `arn:aws:iam::${account}:role/pipe`,
+    Source: arnOf(marker),
+    Target: arnOf(`${marker}-out`),
+  }
+  const caller = { ...bus.owner, account, keyLabel: `${marker.slice('only'.length)}-label` }
+  const {
+    right: { Arn },
+  } = await bus.runtime.service('pipes', 'CreatePipe', request, caller)
+  published.push({ EventId: messageId })
+  return { buses: [Arn, 'twin-pipe'], subscribers: [Arn, 'twin-pipe'] }
+}
+
 /** Whatever only one account may see has that account's marker in it. Its key's label is a marker too. */
 const plant = async () => {
   const bus = await startAccounts()
@@ -54,10 +73,10 @@ const plant = async () => {
   const [published, ofRules] = [[], []]
   const publish = async ({ v2 }, EventBusArn, ...Entries) =>
     published.push(...(await v2.putRawEvents({ EventBusArn, Entries })).Entries)
-  for (const [who, marker] of [
-    [orders, 'onlyorders'],
-    [billing, 'onlybilling'],
-    [marketing, 'onlymarketing'],
+  for (const [who, marker, account] of [
+    [orders, 'onlyorders', ORDERS],
+    [billing, 'onlybilling', BILLING],
+    [marketing, 'onlymarketing', MARKETING],
   ]) {
     for (const Name of ['twin', `${marker}-bus`]) {
       const own = (await who.v2.createEventBus({ Name, Description: marker })).EventBusArn
@@ -65,7 +84,7 @@ const plant = async () => {
       subscribers.push(await who.subscribe(own, `${Name}-hook`, { Description: marker }, `/fail/${marker}`))
       await publish(who, own, rawEntry({ marker }))
     }
-    ofRules.push(...(await plantClassic(bus, who, marker, published)))
+    ofRules.push(...(await plantClassic(bus, who, marker, published)), await plantPipe(bus, account, marker, published))
     await outcomeOf(who.v2.createEventBus({ Name: `${marker}!` }))
     await outcomeOf(who.v2.updateEventBus({ EventBusArn, Description: `${marker}\n` }))
   }
@@ -91,7 +110,7 @@ const everyRequest = async ({ buses, subscribers, ofRules = [], published, recor
   const values = {
     bus: busNames,
     subscriber: subscriberNames,
-    resource: [...busNames, ...subscriberNames, ...ofRules.map(({ ReplayArn }) => ReplayArn)],
+    resource: [...busNames, ...subscriberNames, ...ofRules.flatMap(({ ReplayArn = [] }) => ReplayArn)],
     named: ['twin', ...buses],
     event: [...eventIds, ...new Set(published.map(({ SequenceNumber = [] }) => SequenceNumber).flat())],
     contains: ['only', ...eventIds],
@@ -126,7 +145,11 @@ const everyRequest = async ({ buses, subscribers, ofRules = [], published, recor
       for (const value of values[member] ?? []) requests.push([name, { ...least, [member]: value }])
   }
   const update = { EventPattern: '{"source":[{"prefix":""}]}' }
-  return [...requests, ...subscriberNames.map((subscriber) => ['whatIf', { subscriber, update }])]
+  const ofPipe = { RoleArn: `arn:aws:iam::${ORDERS}:role/pipe`, TargetParameters: { InputTemplate: '<$.body>' } }
+  const tried = [update, ofPipe].flatMap((update) =>
+    subscriberNames.map((subscriber) => ['whatIf', { subscriber, update }]),
+  )
+  return [...requests, ...tried]
 }
 
 const markersSeenBy = async (id, bus, requests) => {
@@ -152,6 +175,19 @@ test('no answer to any query, nor any refusal, tells one account what was plante
   for (const id of ['orders', 'billing', 'marketing']) expect(await markersSeenBy(id, bus, requests)).toEqual([id])
   expect(await markersSeenBy('operator', bus, requests)).toEqual(['billing', 'marketing', 'orders'])
 }, 30_000)
+
+test("an account's own pipe has its records and its metrics, and no other's", async () => {
+  const bus = await startAccounts()
+  const published = []
+  await plantPipe(bus, ORDERS, 'onlyorders', published)
+  await plantPipe(bus, BILLING, 'onlybilling', published)
+  await bus.settle()
+  const [own, other] = published.map(({ EventId }) => EventId)
+  expect((await bus.orders.inspector.explain({ event: own })).record.id).toBe(own)
+  await expect(bus.orders.inspector.explain({ event: other })).rejects.toThrow('No retained event')
+  const { of } = await scrape(bus, { authorization: `Basic ${btoa('orders:secret-of-orders')}` })
+  expect([ORDERS, BILLING].map((Account) => of({ PipeName: 'twin-pipe', Account }).EventCount)).toEqual([1, undefined])
+})
 
 test('an event that a rule sends to another account shows neither account the rules of the other', async () => {
   const bus = await startAccounts()

@@ -156,3 +156,44 @@ test('past retention, only an undelivered record is still found by its own id', 
   await expect(bus.explain({ event: delivered })).rejects.toThrow('nor the id of a retained record')
   expect((await bus.explain({ event: dropped })).summary).toContain('and was dropped')
 })
+
+test('after a crash, it says that the target may have had a record that came back', async () => {
+  const { bus, create } = await startPipeScene()
+  const queue = bus.queue('orders')
+  const id = queue.send({ n: 1 })
+  bus.script(FUNCTION, { status: 200, afterMs: 1000 }, 200)
+  await create(queue, FUNCTION)
+  await bus.crash()
+  await bus.clock.advance(31_000)
+  const { record } = await bus.explain({ event: id })
+  const [first] = (await bus.explain({ event: record.reads[0].eventId })).subscribers
+  expect(first).toMatchObject({ verdict: 'returned', maybeSentUnrecorded: true })
+  expect(first.reason).toMatch(/^Left in the queue with no recorded attempt\./)
+})
+
+test('a record that failed only for following another is not said to have been refused', async () => {
+  const { bus, create } = await startPipeScene()
+  const queue = bus.queue('orders.fifo')
+  const ids = [1, 2].map((n) => queue.send({ n }, { groupId: 'g' }))
+  bus.script(FUNCTION, { body: { batchItemFailures: [{ itemIdentifier: ids[0] }] } })
+  await create(queue, FUNCTION)
+  const reasonOf = async (event) => (await bus.explain({ event })).subscribers[0].reason
+  expect(await reasonOf(ids[0])).toContain('The target listed this record in its batchItemFailures')
+  expect(await reasonOf(ids[1])).toContain('An earlier record of its message group or shard failed')
+})
+
+test("a wait for the enrichment's rate limit names the enrichment", async () => {
+  const { bus, create, destination } = await startPipeScene()
+  const [lookup, stream] = [await destination('lookup', 1), bus.stream('clicks', { shardCount: 4 })]
+  for (const key of 'abcdefgh') stream.put({ key }, key)
+  bus.script(lookup, { body: '[{}]' })
+  await create(stream, await destination('ship'), { Enrichment: lookup, ...fromStart() })
+  await bus.clock.advance(20_000)
+  const waits = []
+  for (const { eventId } of await recordsOf(bus))
+    waits.push(
+      ...(await bus.explain({ event: eventId })).subscribers[0].timeline.filter((step) => step.for === 'rate-limit'),
+    )
+  expect(waits.length).toBeGreaterThan(0)
+  for (const { text } of waits) expect(text).toContain('lookup')
+})
