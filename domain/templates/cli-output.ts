@@ -70,6 +70,12 @@ export const valuesInCliOutput = (documents: readonly Node[]): [string, string][
     return [...exported, ...named].filter((pair): pair is [string, string] => pair.every(Boolean))
   })
 
+/** Lists the physical ids in the listings of stacks' resources. */
+export const physicalIdsIn = (documents: readonly Node[]): string[] =>
+  outputsIn(documents).flatMap((output) =>
+    (resourcesListedIn(output) ?? []).flatMap((each) => textOf(at(each, 'PhysicalResourceId')) ?? []),
+  )
+
 /** Drops what only a description has, such as times and states. */
 const pruned = (node: Node, shape: AnyShape | undefined): Node => {
   const known = membersIn(shape)

@@ -102,6 +102,8 @@ export interface SetUp {
   /** The resources and targets that were left out. A rule that lost a target is among `resources` too. */
   readonly skipped: readonly Notice[]
   readonly warnings: readonly Notice[]
+  /** The names and ARNs of what the stacks have on AWS, if `describe-stack-resources` was among the sources. */
+  readonly physicalIds?: readonly string[]
   /** The secret texts, for `withoutSecrets`. So a set-up must never be printed or logged whole. */
   readonly secrets: readonly string[]
 }
@@ -125,7 +127,7 @@ export const pendingArn = (home: AccountRegion, kind: Parameters<typeof resource
   resourceArn(home, kind, name, PENDING_ID)
 
 /** Returns a request with each text changed. */
-export const mapTexts = (value: unknown, change: (text: string, path: string) => string, path = ''): unknown => {
+export const mapTexts = (value: unknown, change: (text: string, path: string) => unknown, path = ''): unknown => {
   if (typeof value === 'string') return change(value, path)
   if (Array.isArray(value)) return value.map((item, index) => mapTexts(item, change, `${path}[${index}]`))
   if (!isMap(value)) return value

@@ -43,6 +43,12 @@ export const QUERIES = {
   show: answer(async () => (await import('../../projections/queries/history/show.js')).show),
   diff: answer(async () => (await import('../../projections/queries/history/diff.js')).diff),
   whatIf: answer(async () => (await import('../../projections/queries/what-if/what-if.js')).whatIf),
+  whatIfSetUp: answer(
+    async () => (await import('../../projections/queries/what-if/set-ups/what-if-set-up.js')).whatIfSetUp,
+  ),
+  busesWithEvents: rows(
+    async () => (await import('../../projections/queries/what-if/set-ups/what-if-set-up.js')).busesWithEvents,
+  ),
   redrive: answer(async () => (await import('../../projections/queries/undelivered/redrive.js')).redrive),
   forecast: answer(async () => (await import('../../projections/queries/forecast/forecast.js')).forecast),
   outcome: answer(async () => (await import('../../projections/queries/forecast/outcome.js')).outcome),

@@ -5,7 +5,13 @@ import { basename, dirname, join, resolve } from 'node:path'
 import type { AccountRegion } from '../../domain/event-sourcing/streams.js'
 import { startOf } from '../../domain/support/excerpt.js'
 import { assemble } from '../../domain/templates/assemble.js'
-import { isCliOutput, readCliOutput, valuesInCliOutput, type CliOutput } from '../../domain/templates/cli-output.js'
+import {
+  isCliOutput,
+  physicalIdsIn,
+  readCliOutput,
+  valuesInCliOutput,
+  type CliOutput,
+} from '../../domain/templates/cli-output.js'
 import { readStacks } from '../../domain/templates/cloudformation/deployment.js'
 import type { StackSource } from '../../domain/templates/cloudformation/stack.js'
 import { at, entriesOf, fitted, itemsOf, textOf } from '../../domain/templates/node.js'
@@ -210,5 +216,7 @@ export const readSetUp = (sources: readonly Source[], options: ReadOptions): E.E
     message: `No source needs a value for '${startOf(key, 128)}'.`,
     remedy: 'Check its spelling.',
   }))
-  return assemble([{ errors, warnings }, ...readings])
+  const physicalIds = contents.flatMap(({ output }) => physicalIdsIn(output?.documents ?? []))
+  const assembled = assemble([{ errors, warnings }, ...readings])
+  return physicalIds.length === 0 ? assembled : E.map((setUp: SetUp) => ({ ...setUp, physicalIds }))(assembled)
 }

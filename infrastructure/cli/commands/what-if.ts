@@ -1,6 +1,7 @@
 import { excerptOf } from '../../../domain/support/excerpt.js'
 import { changeInWords } from '../../../projections/queries/history/changes.js'
 import type { ShownEvent } from '../../../projections/queries/search/shown-event.js'
+import type { Counts, Example, Examples } from '../../../projections/queries/what-if/comparison.js'
 import type { Difference } from '../../../projections/queries/what-if/differences.js'
 import type { WhatIf, WhatIfRequest } from '../../../projections/queries/what-if/what-if.js'
 import { readObject } from '../../support/input/json.js'
@@ -31,11 +32,18 @@ const differenceInWords = ({ path, from, to }: Difference): Line[] => {
   ]
 }
 
-const section = <Example extends ShownEvent & { readonly targetId?: string }>(
+export const exampleLine = (example: ShownEvent, indent = '  '): Line => [
+  indent,
+  styled('cyan', example.eventId),
+  styled('dim', `  ${example.time}  `),
+  clipped(dataInWords(example)),
+]
+
+const section = <Shown extends Example>(
   title: string,
   count: number,
-  examples: readonly Example[],
-  detailOf: (example: Example) => Line[] = () => [],
+  examples: readonly Shown[],
+  detailOf: (example: Shown) => Line[] = () => [],
 ): Line[] =>
   count === 0
     ? []
@@ -43,7 +51,8 @@ const section = <Example extends ShownEvent & { readonly targetId?: string }>(
         '',
         [styled('bold', `${title}: ${count.toLocaleString('en-US')}`)],
         ...examples.flatMap((example): Line[] => [
-          ['  ', styled('cyan', example.eventId), styled('dim', `  ${example.time}  `), clipped(dataInWords(example))],
+          exampleLine(example),
+          ...(example.targetArn ? [`    For ${example.targetArn}`] : []),
           ...(example.targetId && detailOf(example).length > 0 ? [`    For target ${example.targetId}:`] : []),
           ...detailOf(example),
         ]),
@@ -57,16 +66,29 @@ const TARGET_COUNTS = [
   ['noLongerFailing', 'no longer failing'],
 ] as const
 
+export const countsInWords = (counts: Counts): string =>
+  TARGET_COUNTS.flatMap(([name, words]) => (counts[name] > 0 ? `${counts[name]} ${words}` : [])).join(', ')
+
 const targetLines = ({ targets = [] }: WhatIf): Line[] => [
   ...(targets.length > 0 ? ['', [styled('bold', 'Targets')]] : []),
-  ...targets.map((target) => {
-    const counts = TARGET_COUNTS.flatMap(([name, words]) => (target[name] > 0 ? `${target[name]} ${words}` : []))
-    return `  ${target.targetId}: ${counts.join(', ') || 'no difference'}`
-  }),
+  ...targets.map((target) => `  ${target.targetId}: ${countsInWords(target) || 'no difference'}`),
+]
+
+export const exampleSections = ({ examples, ...answer }: Counts & { readonly examples: Examples }): Line[] => [
+  ...section('No longer matched', answer.noLongerMatched, examples.noLongerMatched),
+  ...section('Newly matched', answer.newlyMatched, examples.newlyMatched),
+  ...section('Failing before being sent', answer.transformFailures, examples.transformFailures, ({ failure }) => [
+    [styled('red', `    ${failure}`)],
+  ]),
+  ...section('Sent differently', answer.payloadChanged, examples.payloadChanged, (example) => [
+    ...example.differences.flatMap(differenceInWords),
+    ...(example.hasMoreDifferences ? ['    and more'] : []),
+  ]),
+  ...section('No longer failing', answer.noLongerFailing, examples.noLongerFailing),
 ]
 
 export const whatIfInWords = (answer: WhatIf): Line[] => {
-  const { summary, basis, changes, notes, examples } = answer
+  const { summary, basis, changes, notes } = answer
   return [
     [styled('bold', summary)],
     ...damageLines(answer),
@@ -77,16 +99,7 @@ export const whatIfInWords = (answer: WhatIf): Line[] => {
       return change.silentReset ? [styled('yellow', words)] : words
     }),
     ...targetLines(answer),
-    ...section('No longer matched', answer.noLongerMatched, examples.noLongerMatched),
-    ...section('Newly matched', answer.newlyMatched, examples.newlyMatched),
-    ...section('Failing before being sent', answer.transformFailures, examples.transformFailures, ({ failure }) => [
-      [styled('red', `    ${failure}`)],
-    ]),
-    ...section('Sent differently', answer.payloadChanged, examples.payloadChanged, (example) => [
-      ...example.differences.flatMap(differenceInWords),
-      ...(example.hasMoreDifferences ? ['    and more'] : []),
-    ]),
-    ...section('No longer failing', answer.noLongerFailing, examples.noLongerFailing),
+    ...exampleSections(answer),
     ...(notes.length > 0 ? ['', ...notes] : []),
   ]
 }

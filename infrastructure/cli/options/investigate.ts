@@ -1,19 +1,24 @@
 // The options of the commands that only read a ledger.
-import { Option } from 'commander'
+import { Option, type Command } from 'commander'
 import { KINDS } from '../../../projections/resources/kinds.js'
 import { EXAMPLES_MAX, EXAMPLES_USUAL } from '../../../projections/queries/what-if/examples.js'
+import type { WhatIfTemplatesOptions } from '../commands/what-if-templates.js'
 import {
   among,
   asCount,
   asList,
   asPort,
+  asRepeated,
   asTime,
   asWholeNumber,
   checked,
   lazily,
   RESOURCE,
+  withParameters,
   type CommandFactories,
 } from './common.js'
+
+const OF_TEMPLATES = /^(against|parameter.*|stack|account|region)$/
 
 const asPosition = checked((each) => /^\d{1,18}$/.test(each), 'a position from the log')
 
@@ -89,9 +94,25 @@ export const addInvestigations = ({ command, reading }: CommandFactories): void 
     .option('--follow', 'wait at the end for more')
     .action(lazily(async () => (await import('../commands/logs.js')).logs))
 
-  reading('what-if', 'try an UpdateSubscriber, PutRule, PutTargets or UpdatePipe on retained events, changing nothing')
-    .argument('<subscriber>', RESOURCE)
-    .argument('<file>', 'the request as JSON; it need not name the subscriber, rule or pipe')
+  withParameters(reading('what-if', 'try an update, or a change of templates, on retained events, changing nothing'))
+    .argument('[subscriber]', RESOURCE)
+    .argument('[file]', 'an UpdateSubscriber, PutRule, PutTargets or UpdatePipe as JSON; it need not name its resource')
+    .option(
+      '--template <source>',
+      'a new template, CDK assembly or Terraform plan, in place of the arguments',
+      asRepeated,
+    )
+    .option(
+      '--against <source>',
+      "the old one (default: a plan's prior state, or the ledger's configuration)",
+      asRepeated,
+    )
+    .option(
+      '--account <id>',
+      "the templates' account (default: that of the events)",
+      checked((id) => /^\d{12}$/.test(id), 'twelve digits'),
+    )
+    .option('--region <region>', "the templates' region (default: that of the events)")
     .option('--since <time>', 'only events published at or after this time', asTime)
     .option('--until <time>', 'only events published at or before this time', asTime)
     .option(
@@ -99,6 +120,26 @@ export const addInvestigations = ({ command, reading }: CommandFactories): void 
       `how many events to show of each kind (default: ${EXAMPLES_USUAL})`,
       asWholeNumber(0, EXAMPLES_MAX),
     )
-    .option('--check', 'exit with status 1 on a refusal, a silent reset or any difference')
-    .action(lazily(async () => (await import('../commands/what-if.js')).whatIf))
+    .option('--check', 'exit with status 1 on a refusal, a silent reset, any difference or anything not judged')
+    .action(
+      async (
+        subscriber: string | undefined,
+        file: string | undefined,
+        options: WhatIfTemplatesOptions,
+        self: Command,
+      ) => {
+        if (options.template) {
+          if (subscriber !== undefined)
+            self.error('error: give either a subscriber and a file, or --template before each source')
+          return (await import('../commands/what-if-templates.js')).whatIfTemplates(options)
+        }
+        const stray = self.options.find(
+          (option) => OF_TEMPLATES.test(option.name()) && option.attributeName() in options,
+        )
+        if (stray) self.error(`error: ${stray.long} needs --template`)
+        if (subscriber === undefined || file === undefined)
+          self.error(`error: missing required argument '${subscriber === undefined ? 'subscriber' : 'file'}'`)
+        return (await import('../commands/what-if.js')).whatIf(subscriber, file, options)
+      },
+    )
 }

@@ -119,6 +119,15 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
     }),
     declarations: only(unscoped.declarations, {
       arnsOf: (logicalId) => unscoped.declarations.arnsOf(logicalId, visibility.account),
+      all: () =>
+        unscoped.declarations
+          .all()
+          .filter(
+            ({ key, inStack }) =>
+              key.startsWith(`${visibility.account}:`) &&
+              (inStack?.stack.account ?? visibility.account) === visibility.account,
+          ),
+      stacks: () => unscoped.declarations.stacks().filter(({ account }) => account === visibility.account),
     }),
     filterChanges: only(unscoped.filterChanges, { quotaOf: ofOwn(unscoped.filterChanges.quotaOf) }),
     eventSources: only(unscoped.eventSources, {

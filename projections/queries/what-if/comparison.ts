@@ -2,6 +2,8 @@
 // read and parsed once, however many subscriptions there are.
 import * as E from 'fp-ts/lib/Either.js'
 import type { ErrorCode, Failure } from '../../../domain/targets/attempt-result.js'
+import type { JsonDocument } from '../../../domain/support/json/document.js'
+import type { Evidence } from '../on-aws/capture.js'
 import { sameJson } from '../../../domain/support/json/canonical.js'
 import { compileFilter, type CompiledFilter } from '../../../domain/pattern/filter.js'
 import { subjectOf, type BusEvent, type DeliveryType } from '../../../domain/publishing/bus-event.js'
@@ -41,8 +43,8 @@ export interface Counts {
   readonly noLongerFailing: number
 }
 
-/** `targetId` says which of a rule's targets the example is of. */
-type Example = ShownEvent & { readonly targetId?: string }
+/** `targetId` says which of a rule's targets the example is of. A comparison of set-ups gives `targetArn`. */
+export type Example = ShownEvent & { readonly targetId?: string; readonly targetArn?: string }
 
 type Failing = Example & { readonly code: ErrorCode; readonly failure: string }
 
@@ -109,7 +111,7 @@ interface Candidate {
   readonly busEvent: BusEvent
   readonly deliveryType: DeliveryType
   readonly wasMatched: boolean
-  readonly trial: Trial
+  readonly trial: Pick<Trial, 'current' | 'proposed' | 'note'>
 }
 
 interface Compared {
@@ -194,8 +196,8 @@ export interface ComparisonResult {
   /** The events that have each outcome for any pair. */
   readonly all: Findings
   readonly byPair: readonly Findings[]
-  /** The events that some subscription matches now, and none would. */
-  readonly noLongerDelivered: number
+  /** Where the imported events were found. */
+  readonly evidence: ReadonlySet<Evidence>
 }
 
 /** The state of one pair while it is compared. */
@@ -226,7 +228,7 @@ const trialOf = (context: QueryContext, { before, after }: Pair, all: Findings, 
   }
 }
 
-const noteRendering = ({ note }: Trial, { busEvent, before, after }: Compared): void => {
+const noteRendering = ({ note }: Candidate['trial'], { busEvent, before, after }: Compared): void => {
   const failing = ({ code, message }: Failure) => ({ code, failure: message })
   if (E.isLeft(after)) {
     note('transformFailures', busEvent, () => failing(after.left))
@@ -243,11 +245,38 @@ const noteRendering = ({ note }: Trial, { busEvent, before, after }: Compared): 
   }
 }
 
+/** Renders bus events under both configurations, a batch at a time, and notes the outcomes in the order given. */
+export class RenderingQueue {
+  readonly #batch: Candidate[] = []
+  #bytes = 0
+
+  constructor(private readonly context: QueryContext) {}
+
+  add(candidate: Candidate): void {
+    this.#batch.push(candidate)
+    this.#bytes += candidate.busEvent.payload.length
+  }
+
+  get isFull(): boolean {
+    return this.#batch.length >= BATCH_EVENTS_MAX || this.#bytes >= BATCH_BYTES_MAX
+  }
+
+  async flush(): Promise<void> {
+    const candidates = this.#batch.splice(0)
+    this.#bytes = 0
+    for (const [at, compared] of (await Promise.all(candidates.map(compare))).entries())
+      noteRendering(candidates[at]!.trial, compared)
+    await this.context.pause()
+  }
+}
+
 /**
  * Returns a function that lists the sides that match a bus event, in order, as delivery's matcher would find them. The
  * sides of pair `n` have the numbers `2n` and `2n + 1`.
  */
-const matcherOf = (pairs: readonly Pair[]): Result<(busEvent: BusEvent, deliveryType: DeliveryType) => number[]> => {
+export const matcherOf = (
+  pairs: readonly Pair[],
+): Result<(busEvent: BusEvent, deliveryType: DeliveryType) => number[]> => {
   const sides = pairs.flatMap(({ before, after }) => [before?.subscription, after?.subscription])
   const index = new FilterIndex<number>()
   const filters: CompiledFilter[] = []
@@ -258,7 +287,11 @@ const matcherOf = (pairs: readonly Pair[]): Result<(busEvent: BusEvent, delivery
     index.set(side, compiled.right)
     filters.push(...compiled.right)
   }
-  const parse = partialParserFor(filters)
+  const parseAnew = partialParserFor(filters)
+  // An event that is followed to another bus is matched again, with the same payload.
+  let [lastPayload, lastDocument]: [Uint8Array?, JsonDocument?] = []
+  const parse = (payload: Uint8Array) =>
+    payload === lastPayload ? lastDocument : (lastDocument = parseAnew((lastPayload = payload)))
   const scheduled = [...sides.keys()].filter((side) => sides[side]?.schedule !== undefined)
   return E.right((busEvent, deliveryType) => {
     const { entry } = busEvent
@@ -278,23 +311,14 @@ export const runComparison = async (
   if (E.isLeft(matching)) return matching
   const all = new Findings(examplesMax)
   const trials = pairs.map((pair) => trialOf(context, pair, all, examplesMax))
-  const result = { events: 0, all, byPair: trials.map(({ findings }) => findings), noLongerDelivered: 0 }
+  const evidence = new Set<Evidence>()
+  const result = { events: 0, all, byPair: trials.map(({ findings }) => findings), evidence }
   if (pairs.length === 0) return E.right(result)
 
-  const batch: Candidate[] = []
-  let batchBytes = 0
-  const compareBatch = async (): Promise<void> => {
-    const candidates = batch.splice(0)
-    batchBytes = 0
-    for (const [at, compared] of (await Promise.all(candidates.map(compare))).entries())
-      noteRendering(candidates[at]!.trial, compared)
-    await context.pause()
-  }
-
+  const queue = new RenderingQueue(context)
   const tryEvent = (busEvent: BusEvent): void => {
     const deliveryType = busEvent.ingestedMs < replaysBeforeMs ? 'REPLAY' : 'LIVE'
     const sides = matching.right(busEvent, deliveryType)
-    if (sides.length > 0 && sides.every((side) => side % 2 === 0)) result.noLongerDelivered++
     for (let at = 0; at < sides.length;) {
       const pair = sides[at]! >> 1
       const trial = trials[pair]!
@@ -306,8 +330,7 @@ export const runComparison = async (
       if (isMatched) trial.note('matchedAfter', busEvent)
       if (wasMatched !== isMatched) trial.note(isMatched ? 'newlyMatched' : 'noLongerMatched', busEvent, NO_DETAILS)
       if (!isMatched || !trial.proposed || (wasMatched && trial.sendsAlike)) continue
-      batch.push({ busEvent, deliveryType, wasMatched, trial })
-      batchBytes += busEvent.payload.length
+      queue.add({ busEvent, deliveryType, wasMatched, trial })
     }
   }
 
@@ -318,11 +341,12 @@ export const runComparison = async (
       // An event for a bus that did not exist is only recorded on this one.
       if (busEvent.entry.missingBus !== undefined || isLeftOut?.(busEvent)) continue
       result.events++
+      if (busEvent.entry.seen) evidence.add(busEvent.entry.seen.evidence)
       tryEvent(busEvent)
-      if (batch.length >= BATCH_EVENTS_MAX || batchBytes >= BATCH_BYTES_MAX) await compareBatch()
+      if (queue.isFull) await queue.flush()
     }
     context.progress(++done, revisions.below - revisions.from)
   }
-  await compareBatch()
+  await queue.flush()
   return E.right(result)
 }

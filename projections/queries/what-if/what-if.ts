@@ -26,7 +26,7 @@ import { reformattingNotes, summaryOf, targetNotes, treatsAnyDifferently } from 
 import type { SubscriptionIdentity } from '../readers/subscriptions.js'
 import { proposeRule } from './rule-proposal.js'
 import { sentences } from '../context/wording.js'
-import { captureNotes } from '../on-aws/capture.js'
+import { captureNotes, capturingRules, whyIncomplete, whyUncaptured } from '../on-aws/capture.js'
 import { proposePipe } from './pipe-proposal.js'
 
 export const WhatIfRequest = structure(
@@ -63,11 +63,12 @@ export interface WhatIf extends Counts, MaybeDamaged {
   /**
    * What the update changes and no event in the window could try. `rendering` is all that decides what is sent, and
    * `backlog` is what is sent for waiting events from before the window. No event can try a `schedule`. `baseline`
-   * means that no evidence gives all that the request would replace on AWS.
+   * means that no evidence gives all that the request would replace on AWS, and `capture` that the imported
+   * events are known to be only some of those that the rule may match.
    * For a pipe, `enriched` is what the target gets after an enrichment, and `settings` are such as batching and retries.
    */
   readonly notJudged: readonly (
-    'enriched' | 'settings' | 'filters' | 'rendering' | 'backlog' | 'schedule' | 'baseline'
+    'enriched' | 'settings' | 'filters' | 'rendering' | 'backlog' | 'schedule' | 'baseline' | 'capture'
   )[]
   readonly refusal?: Refusal
   /** The waiting events that a resume at LATEST would skip, whatever the window. Null if that backlog is on AWS. */
@@ -125,6 +126,19 @@ const notJudgedIn = ({ pairs, changesMatching, facts }: Proposal, { events, byPa
   ]
 }
 
+const exceedsCapture = async (context: QueryContext, proposal: Proposal, { evidence }: ComparisonResult) => {
+  const { bus, pairs, changesMatching } = proposal
+  const sides = pairs
+    .filter(
+      ({ before, after }) => changesMatching || (after && !rendersAlike(before?.subscription, after.subscription)),
+    )
+    .flatMap(({ before, after }) => [before, after].flatMap((side) => side?.subscription ?? []))
+  if (sides.length === 0) return false
+  const capturing = await capturingRules(context, bus)
+  const isUncaptured = sides.some(({ filters }) => whyUncaptured(filters, capturing, evidence))
+  return isUncaptured || whyIncomplete(context, bus, evidence).length > 0
+}
+
 const targetsIn = ({ pairs }: Proposal, { byPair }: ComparisonResult): WhatIf['targets'] =>
   pairs.flatMap(({ before, after = before }, at) => {
     const targetId = after?.subscription.owner.targetId
@@ -147,6 +161,7 @@ export const whatIf: Query<WhatIfRequest, WhatIf> = {
     const { counts, examples } = compared.right.all
     const damage = damageFound()
     const notJudged = notJudgedIn(proposal, compared.right)
+    if (await exceedsCapture(context, proposal, compared.right)) notJudged.push('capture')
     // On another account's bus, the events that other filters would add were not seen.
     const isPartlyUnseen = changesMatching && bounds.matchedOnly
     const facts = {

@@ -12,7 +12,7 @@ import { untriedSettingsIn } from './pipe-proposal.js'
 
 type Facts = Omit<WhatIf, 'summary' | 'harmless' | 'basis' | 'notes'>
 
-const inList = (parts: readonly string[]): string => new Intl.ListFormat('en-GB').format(parts)
+export const inList = (parts: readonly string[]): string => new Intl.ListFormat('en-GB').format(parts)
 
 type Effects = Counts & Pick<WhatIf, 'skipped' | 'retriesEnded' | 'outlastsAge' | 'kind' | 'operation' | 'creates'>
 
@@ -85,6 +85,9 @@ export const summaryOf = (facts: Facts): string => {
       : []),
     ...(facts.notJudged.includes('settings')
       ? [`Past records cannot show the effect of ${inList(untriedSettingsIn(changes))}.`]
+      : []),
+    ...(facts.notJudged.includes('capture')
+      ? ['It may also apply to events that the imported evidence does not give, which were not tried.']
       : []),
     ...(alreadyFailing > 0
       ? [`${eventsInWords(alreadyFailing, itemOf(facts))} would still fail before being sent.`]

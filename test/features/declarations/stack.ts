@@ -61,3 +61,24 @@ export const templates = () => {
 export const order = (status, EventBusName = 'orders') => ({
   Entries: [{ EventBusName, Source: 'shop', DetailType: 'Order', Detail: JSON.stringify({ status }) }],
 })
+
+/** A set-up as the query `whatIfSetUp` takes it. In each account it has a rule on the default bus that takes everything. */
+export const comparedSetUp = (accounts = ['000000000000'], region = 'us-east-1') => ({
+  stacks: accounts.map((account) => ({ name: 'shop', home: { account, region }, file: 'shop.yaml', source: '' })),
+  resources: accounts.map((account) => ({
+    kind: 'rules',
+    home: { account, region },
+    key: `${account}:${region}:rules/default/all`,
+    name: 'all',
+    arn: `arn:aws:events:${region}:${account}:rule/all`,
+    origin: { file: 'shop.yaml', line: 1, stack: 'shop', logicalId: 'All' },
+    members: {
+      Name: 'all',
+      EventPattern: '{"source":[{"prefix":""}]}',
+      Targets: [{ Id: 'queue', Arn: `arn:aws:sqs:${region}:${account}:all` }],
+    },
+    standIns: [],
+  })),
+  skipped: [],
+  warnings: [],
+})

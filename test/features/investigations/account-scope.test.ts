@@ -4,6 +4,7 @@ import { sourcesWithin } from '../../../infrastructure/queries/caller-sources.js
 import { QUERIES, QUERY_NAMES } from '../../../infrastructure/queries/registry.js'
 import { collect, createInspector } from '../../../infrastructure/queries/inspector.js'
 import { queryContextOf } from '../../../infrastructure/queries/sources.js'
+import { comparedSetUp } from '../declarations/stack.js'
 import { allow, BILLING, KEYS, MARKETING, ORDERS, outcomeOf, startAccounts } from '../api/accounts-fixtures.js'
 import { dataFilter, jsonata, MINUTE, rawEntry } from '../../support/scene.js'
 import { scrape } from '../observability/scrape.js'
@@ -129,6 +130,8 @@ const everyRequest = async ({ buses, subscribers, ofRules = [], published, recor
     revision: 0,
     requestId: records.find(({ event }) => event.arn === subscribers[1]).caller.requestId,
     update: { FilterConfiguration: {} },
+    // Each stack makes the query read that account's rules and subscribers.
+    setUp: comparedSetUp([ORDERS, BILLING, MARKETING]),
   }
   const requests = []
   for (const name of QUERY_NAMES) {

@@ -198,7 +198,7 @@ test('an event with no detail and a dead letter with no event are shown, and not
   expect(answer.subscribers[0].reason).toContain('dead letters that name no event')
   expect((await show({ resource: 'big-orders' })).notes.at(-1)).toMatch(/body has no id: .*NO_PERMISSIONS/)
   const tried = await whatIf({ subscriber: 'big-orders', update: { EventPattern: over(5) } })
-  expect(tried).toMatchObject({ harmless: false, notJudged: ['filters'] })
+  expect(tried).toMatchObject({ harmless: false, notJudged: ['filters', 'capture'] })
   expect(tried.notes).toContain('1 event had to be left out, because no evidence gives the detail.')
 })
 

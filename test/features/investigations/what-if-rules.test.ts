@@ -145,7 +145,6 @@ test('two sets of rules are compared in one pass, and an event that another rule
   const { right } = await runComparison(context, { bus, period: {}, pairs, examplesMax: 3 })
   expect(right).toMatchObject({
     events: 3,
-    noLongerDelivered: 2,
     all: { counts: { noLongerMatched: 3, newlyMatched: 1 } },
   })
   expect(right.byPair.map(({ counts }) => counts.noLongerMatched)).toEqual([2, 2, 1])

@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { importInto } from '../../../infrastructure/index.js'
+import { comparedSetUp } from '../../features/declarations/stack.js'
 import { QUERY_NAMES } from '../../../infrastructure/queries/registry.js'
 import { collect, runQuery } from '../../../infrastructure/queries/inspector.js'
 import { OperatorError } from '../../../infrastructure/support/operator-error.js'
@@ -43,6 +44,8 @@ test('no question is an internal error, whatever it is asked with', async () => 
     show: { resource: 'orders/a', at: 'now' },
     diff: { resource: 'a', from: '0s', to: 'now' },
     whatIf: { subscriber: 'a', update: { FilterConfiguration: dataFilter({ n: [1] }) }, examples: 1, ...period },
+    whatIfSetUp: { setUp: comparedSetUp(), against: comparedSetUp(), examples: 1, ...period },
+    busesWithEvents: {},
     redrive: { subscriber: 'a', ends: 'dropped', ids: [EventId], dryRun: true, ...period },
     dismiss: { subscriber: 'a', codes: 'THROTTLING', dryRun: true, ...period },
     forecast: { bus: 'orders', subscriber: 'a' },

@@ -11,6 +11,7 @@ import { inspectServer } from '../../../infrastructure/client/server-inspector.j
 import { importInto, inspectLedger, startServer } from '../../../infrastructure/index.js'
 import { QUERY_NAMES } from '../../../infrastructure/queries/registry.js'
 import { collect } from '../../../infrastructure/queries/inspector.js'
+import { comparedSetUp } from '../../features/declarations/stack.js'
 import { run, scratchFolder, serve } from '../../e2e/processes.js'
 import { GITHUB, token, webhook } from '../../features/event-sources/fixtures.js'
 import { rawEntry, ROLE } from '../../support/scene.js'
@@ -262,6 +263,7 @@ test('no secret is written or said, files are private, and text stays text', { t
     show: { resource: 'denied' },
     diff: { resource: 'denied', from: '1h' },
     whatIf: { subscriber: 'orders/basic', update: { Description: 'new' } },
+    whatIfSetUp: { setUp: comparedSetUp() },
     redrive: { subscriber: 'orders/basic', dryRun: true },
     dismiss: { subscriber: 'orders/basic', dryRun: true },
     activity: { subscriber: 'orders/basic' },

@@ -16,6 +16,7 @@ import { templates } from './templates.js'
 import { testing } from './testing.js'
 import { updates } from './updates.js'
 import { webhooks } from './webhooks.js'
+import { whatIf } from './what-if.js'
 
 export const SCENARIOS = {
   delivery,
@@ -43,4 +44,5 @@ export const SCENARIOS = {
   commands,
   testing,
   templates,
+  'what-if': whatIf,
 }
