@@ -19,14 +19,16 @@ interface OwnerWords {
   readonly noun: string
   /** What it is once somebody has switched it off. */
   readonly off: string
+  /** What it calls a bus event. */
+  readonly item: string
   /** Says that it no longer takes an event. */
   readonly rejects: string
 }
 
 export const OWNERS: Readonly<Record<OwnerKind, OwnerWords>> = {
-  subscriber: { noun: 'subscriber', off: 'paused', rejects: 'filters now reject' },
-  rule: { noun: 'rule', off: 'disabled', rejects: 'pattern now rejects' },
-  pipe: { noun: 'pipe', off: 'stopped', rejects: 'filters now reject' },
+  subscriber: { noun: 'subscriber', off: 'paused', item: 'event', rejects: 'filters now reject' },
+  rule: { noun: 'rule', off: 'disabled', item: 'event', rejects: 'pattern now rejects' },
+  pipe: { noun: 'pipe', off: 'stopped', item: 'record', rejects: 'filters now reject' },
 }
 
 const OWNER_KINDS = Object.keys(OWNERS) as OwnerKind[]

@@ -1,6 +1,8 @@
 // The pages of rules, archives and pipes. These run on the virtual clock.
-import { expect } from 'vitest'
-import { MINUTE } from '../../support/scene.js'
+import { Pipes } from '@aws-sdk/client-pipes'
+import { expect, onTestFinished } from 'vitest'
+import { MINUTE, ROLE } from '../../support/scene.js'
+import { clientConfig } from '../../support/test-bus.js'
 import { EVENTS, startRules } from '../investigations/rules.js'
 import { browserTest as test } from './chromium.js'
 import { openView } from './servers.js'
@@ -63,4 +65,36 @@ test("a rule's target is put right and redriven, and a missed condition is found
   expect(await page.within().innerText()).not.toMatch(/paus|subscriber|filter (change|version)/i)
   await page.follow(/Replaced target/, 'History')
   await page.shows(/how it stood.*Description <img src=x>/)
+})
+
+test("a pipe's record shows its enrichment and its return, and the pipe is tried and stopped", async () => {
+  const scene = await startRules()
+  const statuses = [500, 200]
+  scene.answer = ({ path }) =>
+    path === '/enrich' ? { status: 200, body: Buffer.from('{"tier":"gold"}') } : statuses.shift()
+  const pipes = new Pipes(clientConfig(scene.endpoint))
+  onTestFinished(() => pipes.destroy())
+  const queue = scene.sources.queue('orders')
+  const [paid] = ['paid', 'new'].map((status) => queue.send({ status }))
+  await pipes.createPipe({
+    Name: 'p',
+    RoleArn: ROLE,
+    Source: queue.arn,
+    SourceParameters: { FilterCriteria: { Filters: [{ Pattern: '{"body":{"status":["paid"]}}' }] } },
+    Enrichment: await scene.destination('enrich', '/enrich'),
+    Target: scene.TargetArn,
+  })
+  await scene.clock.advance(MINUTE)
+
+  const page = await openView(scene, `event?id=${paid}`)
+  await page.shows(/Journey through p.*Returned.*The enrichment's answer.*gold.*Request to the target.*Read 2 times/)
+  await page.follow('What-if')
+  await tryEdit(page, 'Filter 2', '{"body":{"status":["new"]}}', /1 record would newly match/)
+  await pipes.updatePipe(JSON.parse(await page.copied('Copy request')))
+  await scene.settle()
+  await page.go('resource?name=p')
+  await page.shows(/Filters\[0\].Pattern .*paid.*Filters\[1\].Pattern .*new/, 'Every field')
+  await confirm(page, 'Stop', /p is stopping/)
+  await scene.settle()
+  await page.shows(/p Stopped.*Start…/)
 })

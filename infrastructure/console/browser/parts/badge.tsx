@@ -34,8 +34,12 @@ export const Badge = ({ tone, children }: { tone: Tone; children: string }) => (
   <span class={`badge ${tone}`}>{children}</span>
 )
 
-export const VerdictBadge = ({ verdict }: { verdict: Verdict }) => (
-  <Badge tone={VERDICT_TONES[verdict]}>{sentenceCase(verdict)}</Badge>
+/** Nobody subscribes a rule or a pipe, so for those that verdict has other words. */
+export const verdictInWords = (verdict: string, kind: OwnerKind = 'subscriber'): string =>
+  verdict === 'not-subscribed' && kind !== 'subscriber' ? 'Not offered' : sentenceCase(verdict)
+
+export const VerdictBadge = ({ verdict, kind }: { verdict: Verdict; kind?: OwnerKind }) => (
+  <Badge tone={VERDICT_TONES[verdict]}>{verdictInWords(verdict, kind)}</Badge>
 )
 
 /** `kind` is that of whatever has the health. */

@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks'
 import { callerName } from '../../../../../projections/queries/context/callers.js'
 import type {
-  ExplainedEvent,
+  ExplainedRecord,
   Explanation,
   SubscriberOutcome,
 } from '../../../../../projections/queries/explain/answer.js'
@@ -23,7 +23,28 @@ import { Journey, outcomeName } from './journey.js'
 
 const LISTED_AT_ONCE = 30
 
-const EventCard = ({ event }: { event: ExplainedEvent }) => {
+/** Lists each time that a pipe read the record, if it came back. */
+const Reads = ({ record: { reads, readsLeftOut }, eventId }: { record: ExplainedRecord; eventId: string }) =>
+  reads.length + readsLeftOut > 1 && (
+    <Card title={`Read ${number(reads.length + readsLeftOut)} times`}>
+      <nav class="fates" aria-label="Reads">
+        {reads.map((read) => (
+          <a
+            key={read.eventId}
+            class="entry"
+            href={linkTo('event', { id: read.eventId })}
+            aria-current={read.eventId === eventId}
+          >
+            <Time time={read.time} />
+            <VerdictBadge verdict={read.verdict} kind="pipe" />
+          </a>
+        ))}
+      </nav>
+      {readsLeftOut > 0 && <footer>{number(readsLeftOut)} of them are left out.</footer>}
+    </Card>
+  )
+
+const EventCard = ({ explanation: { event, record } }: { explanation: Explanation }) => {
   const { data, metadata, systemMetadata, busArn, bus, time, caller, sequenceNumber, forwarded, replayed } = event
   // Only a subscriber can test or be sent an event's metadata.
   const hasMetadata = event.busKind === 'bus'
@@ -32,7 +53,7 @@ const EventCard = ({ event }: { event: ExplainedEvent }) => {
       title={
         event.lacksDetail
           ? 'What is known of the event'
-          : `The event, as ${event.busKind === 'classic-bus' ? 'rules' : 'filters'} see it`
+          : `The ${record ? 'record' : 'event'}, as ${event.busKind === 'classic-bus' ? 'rules' : 'filters'} see it`
       }
       tools={<Copy label="Copy data" text={() => ('text' in data ? data.text : data.base64)} />}
     >
@@ -48,7 +69,9 @@ const EventCard = ({ event }: { event: ExplainedEvent }) => {
               [event.missingBus ? 'Recorded on' : isBus(event.busKind) ? 'Bus' : capitalized(labelOf(event.busKind))]: (
                 <a href={linkTo('events', { bus: busArn })}>{bus}</a>
               ),
-              Published: <Time time={time} />,
+              Source: record && <code>{escapeLines(record.sourceArn)}</code>,
+              'Id of this read': record && <code>{event.id}</code>,
+              [record ? 'Read' : 'Published']: <Time time={time} />,
               By: caller && `${callerName(caller)}, of account ${caller.account}`,
               'Forwarded from': forwarded && (
                 <a href={linkTo('event', { id: forwarded.eventId, subscriber: forwarded.subscriberArn })}>
@@ -59,7 +82,7 @@ const EventCard = ({ event }: { event: ExplainedEvent }) => {
                 <a href={linkTo('resource', { name: replayed.replay, kind: 'replay' })}>{replayed.replay}</a>
               ),
               Original: replayed && <a href={linkTo('event', { id: replayed.eventId })}>{replayed.eventId}</a>,
-              'Sequence number': sequenceNumber ? <code>{sequenceNumber}</code> : undefined,
+              'Sequence number': sequenceNumber && !record ? <code>{sequenceNumber}</code> : undefined,
             }}
           />
           {metadata && Object.keys(metadata).length > 0 && (
@@ -104,7 +127,7 @@ const Outcomes = ({ outcomes, chosen, contains = '' }: OutcomesProps) => {
             aria-current={outcome === chosen}
           >
             <span>{escapeLines(counts.get(outcome.arn) === 1 ? outcome.name : outcomeName(outcome))}</span>
-            <VerdictBadge verdict={outcome.verdict} />
+            <VerdictBadge verdict={outcome.verdict} kind={kind} />
           </a>
         ))}
         {wanted.length === 0 && <Empty title={`No ${kind} has that in its name`} />}
@@ -133,19 +156,20 @@ const useNamed = ({ event, subscribers }: Explanation, { subscriber: given, targ
 
 const Explained = ({ explanation, query }: { explanation: Explanation; query: UrlParams }) => {
   const { subscriber, contains } = query
-  const { summary, notes, event, subscribers } = explanation
+  const { summary, notes, event, record, subscribers } = explanation
   const { named, isUnknown, whyNot = '' } = useNamed(explanation, query)
   // The order follows the verdicts, and the page must not turn to another subscriber when one changes.
   const [first] = useState(subscribers.map(keyOf)[0])
   const chosen = named ?? subscribers.find((each) => keyOf(each) === first) ?? subscribers[0]
   const kind = ownerKindOf(event.busKind)
+  const { id } = record ?? event
   const unknown = `This event has no journey to ${subscriber} on ${event.bus}. ${whyNot}`
   return (
     <>
       <Heading
-        above="Event"
-        title={escapeLines(event.id)}
-        below={escapeLines(summary.replace(`Event ${event.id}`, 'It'))}
+        above={record ? 'Record' : 'Event'}
+        title={escapeLines(id)}
+        below={escapeLines(summary.replace(`${summary.split(' ')[0]} ${id}`, 'It'))}
       />
       <DamageNotices damage={explanation.damage} />
       <Notes notes={isUnknown ? [...notes, unknown] : notes} />
@@ -159,7 +183,8 @@ const Explained = ({ explanation, query }: { explanation: Explanation; query: Ur
           <Empty title={`It had no ${kind} to go to`} />
         </div>
       )}
-      <EventCard event={event} />
+      {record && <Reads record={record} eventId={event.id} />}
+      <EventCard explanation={explanation} />
     </>
   )
 }

@@ -8,6 +8,7 @@ import type {
   SubscriberOutcome,
   Step,
 } from '../../../../../projections/queries/explain/answer.js'
+import type { OwnerKind } from '../../kinds.js'
 import { VERDICT_TONES, VerdictBadge, type Tone } from '../../parts/badge.js'
 import { Changes } from '../../parts/changes.js'
 import { Code, Text } from '../../parts/code.js'
@@ -42,6 +43,7 @@ const lookOf = (step: Step): readonly [title: string, tone: Tone] => {
     case 'wait':
       return ['Waited', 'quiet']
     case 'published':
+      return [step.eventId ? 'Read' : 'Published', 'quiet']
     case 'matched':
       return [sentenceCase(step.type), 'quiet']
   }
@@ -59,11 +61,11 @@ interface StepProps {
   readonly isLastAttempt: boolean
 }
 
-const StepItem = ({ step, explanation: { event, bodies }, isLastAttempt }: StepProps) => {
+const StepItem = ({ step, explanation: { event, record, bodies }, isLastAttempt }: StepProps) => {
   const [title, tone] = lookOf(step)
   // An event may have 186 attempts, so each is drawn only when opened.
   const [isOpen, setOpen] = useState(isLastAttempt)
-  const afterMs = Date.parse(step.time) - Date.parse(event.time)
+  const afterMs = Date.parse(step.time) - Date.parse(record?.reads[0]?.time ?? event.time)
   const line = (
     <>
       <strong>{title}</strong>
@@ -104,9 +106,9 @@ const StepItem = ({ step, explanation: { event, bodies }, isLastAttempt }: StepP
   )
 }
 
-const Reason = ({ judgement: { verdict, reason } }: { judgement: Judgement }) => (
+const Reason = ({ judgement: { verdict, reason }, kind = 'rule' }: { judgement: Judgement; kind?: OwnerKind }) => (
   <p class="reason">
-    <VerdictBadge verdict={verdict} /> <Text text={reason} />
+    <VerdictBadge verdict={verdict} kind={kind} /> <Text text={reason} />
   </p>
 )
 
@@ -127,7 +129,9 @@ const Evidence = ({ outcome: { observed, computed, disagrees, reason } }: { outc
     </div>
     <Notes
       tone={disagrees && 'warn'}
-      notes={[sentencesNotIn(`${observed?.reason} ${computed?.reason}`, reason).join(' ')].filter(Boolean)}
+      notes={[sentencesNotIn(`Observed: ${observed?.reason} Computed: ${computed?.reason}`, reason).join(' ')].filter(
+        Boolean,
+      )}
     />
   </>
 )
@@ -166,9 +170,13 @@ export const Journey = ({ outcome, explanation }: { outcome: SubscriberOutcome; 
     </>
   )
   return (
-    <Card title={`Journey to ${escapeLines(outcomeName(outcome))}`} tools={tools}>
+    <Card title={`Journey ${kind === 'pipe' ? 'through' : 'to'} ${escapeLines(outcomeName(outcome))}`} tools={tools}>
       <div class="stack padded">
-        {(outcome.observed ?? outcome.computed) ? <Evidence outcome={outcome} /> : <Reason judgement={outcome} />}
+        {(outcome.observed ?? outcome.computed) ? (
+          <Evidence outcome={outcome} />
+        ) : (
+          <Reason judgement={outcome} kind={kind} />
+        )}
         {waits
           .filter(({ text, eventId }) => eventId ?? !reason.includes(text))
           .map(({ text, eventId }) => (

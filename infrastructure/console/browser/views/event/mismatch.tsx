@@ -2,6 +2,7 @@
 // marked.
 import type { ShownPayload } from '../../../../../projections/queries/context/payload.js'
 import type { ExplainedEvent, FailedFilter, Miss } from '../../../../../projections/queries/explain/answer.js'
+import { OWNERS, ownerKindOf } from '../../kinds.js'
 import { Code, Payload, Text } from '../../parts/code.js'
 import { Notice } from '../../parts/notices.js'
 
@@ -11,8 +12,10 @@ const scopeOf = (event: ExplainedEvent, { scope }: FailedFilter): ShownPayload =
     : { text: JSON.stringify(scope === 'METADATA' ? event.metadata : event.systemMetadata) ?? '' }
 
 /** Only a Custom Event Bus has filters for several parts of an event. */
-const headingsOf = ({ busKind }: ExplainedEvent, { scope }: FailedFilter) =>
-  busKind === 'bus' ? [`${scope} pattern`, `The event's ${scope}`] : ['The pattern', 'The event']
+const headingsOf = ({ busKind }: ExplainedEvent, { scope, number }: FailedFilter) =>
+  busKind === 'bus'
+    ? [`${scope} pattern`, `The event's ${scope}`]
+    : [number ? `Filter ${number}` : 'The pattern', `The ${OWNERS[ownerKindOf(busKind)].item}`]
 
 const Comparison = ({ filter, event }: { filter: FailedFilter; event: ExplainedEvent }) => {
   const { pattern, conditions } = filter
@@ -43,7 +46,7 @@ const Comparison = ({ filter, event }: { filter: FailedFilter; event: ExplainedE
 export const MissedFilters = ({ miss, event, reason }: { miss: Miss; event: ExplainedEvent; reason: string }) => (
   <>
     {miss.filters.map((filter) => (
-      <Comparison key={filter.scope} filter={filter} event={event} />
+      <Comparison key={filter.number ?? filter.scope} filter={filter} event={event} />
     ))}
     {miss.findings
       .filter((finding) => !reason.includes(finding))

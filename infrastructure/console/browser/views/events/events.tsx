@@ -1,12 +1,11 @@
 import type { Name } from '../../../../../projections/queries/overview/names.js'
 import { hasCapability } from '../../../../../projections/resources/kinds.js'
 import { isBus, labelAmong, oneOf, ownerKindOf } from '../../kinds.js'
-import { VERDICT_TONES } from '../../parts/badge.js'
+import { VERDICT_TONES, verdictInWords } from '../../parts/badge.js'
 import { Choice, Field, PeriodFields, QueryForm, SubscriberChoice, typedIn } from '../../parts/fields.js'
 import { Heading, Live } from '../../parts/layout.js'
 import { QueryResult, Empty } from '../../parts/notices.js'
 import { go, linkWith, type UrlParams } from '../../route.js'
-import { sentenceCase } from '../../words.js'
 import { Results } from './results.js'
 import { useBuses } from './search.js'
 
@@ -62,7 +61,7 @@ const Search = ({ buses, query }: { buses: readonly Name[]; query: UrlParams }) 
           <Choice
             label="Verdict"
             value={query.verdict}
-            options={Object.keys(VERDICT_TONES).map((verdict) => [verdict, sentenceCase(verdict)])}
+            options={Object.keys(VERDICT_TONES).map((verdict) => [verdict, verdictInWords(verdict, kinds[0])])}
             none={subscriber ? 'Any' : `Needs a ${oneOf(kinds)}`}
             isDisabled={!subscriber}
             onChoose={(verdict, typed) => choose({ ...typed, verdict })}

@@ -3,7 +3,7 @@ import type { Verdict } from '../../../../../projections/queries/explain/verdict
 import { kindOf } from '../../../../../projections/queries/search/preview.js'
 import type { Name } from '../../../../../projections/queries/overview/names.js'
 import type { ListedEvent } from '../../../../../projections/queries/overview/newest-events.js'
-import { isBus, labelAmong } from '../../kinds.js'
+import { isBus, labelAmong, ownerKindOf } from '../../kinds.js'
 import { Badge, VerdictBadge } from '../../parts/badge.js'
 import { Preview } from '../../parts/code.js'
 import { QueryResult, DamageBadge, DamageNotices, Empty } from '../../parts/notices.js'
@@ -29,6 +29,9 @@ interface TableProps {
   readonly labelOf?: (bus: string) => string
 }
 
+const kindAt = (buses: readonly Name[], bus: string | undefined) =>
+  buses.find(({ reference }) => reference === bus)?.kind ?? 'bus'
+
 const hasOnlyBuses = (buses: readonly Name[]): boolean => buses.every(({ kind }) => isBus(kind))
 
 /** Says where an event is, if its id does not. An archive may be the last to hold it, and on AWS it keeps its id on every bus. */
@@ -37,11 +40,14 @@ const placeOf = (buses: readonly Name[], bus: string, time: string): UrlParams =
   return named?.kind === 'archive' ? { archive: bus, archivedAt: time } : { bus: named?.imported && bus }
 }
 
+const recordInWords = ({ id, receiveCount = 1 }: NonNullable<Row['sourceRecord']>): string =>
+  receiveCount > 1 ? `${id} · received ${receiveCount} times` : id
+
 const Table = ({ rows, buses, subscriber, labelOf }: TableProps) => (
   <table>
     <thead>
       <tr>
-        <th class="when">Published</th>
+        <th class="when">{rows.every(({ sourceRecord }) => sourceRecord) ? 'Read' : 'Published'}</th>
         {labelOf && <th class="when">{hasOnlyBuses(buses) ? 'Bus' : 'In'}</th>}
         {subscriber && <th class="status">Verdict</th>}
         <th>Data</th>
@@ -50,33 +56,42 @@ const Table = ({ rows, buses, subscriber, labelOf }: TableProps) => (
       </tr>
     </thead>
     <tbody>
-      {rows.map(({ eventId, bus, time, verdict, preview, bytes, damage, source, detailType, missingBus }) => (
-        <tr key={bus + eventId}>
-          <td>
-            <a class="entry" href={linkTo('event', { id: eventId, subscriber, ...placeOf(buses, bus, time) })}>
-              <Time time={time} />
-            </a>
-          </td>
-          {labelOf && <td>{labelOf(bus)}</td>}
-          {subscriber && <td>{verdict && <VerdictBadge verdict={verdict} />}</td>}
-          <td class="whole">
-            {(damage ?? source ?? detailType) && (
-              <div class="row kind">
-                <DamageBadge damage={damage} />
-                {missingBus !== undefined && <Badge tone="warn">No such bus</Badge>}
-                <Preview text={kindOf({ source, detailType })} />
-              </div>
+      {rows.map(
+        ({ eventId, bus, time, verdict, preview, bytes, damage, source, detailType, missingBus, sourceRecord }) => (
+          <tr key={bus + eventId}>
+            <td>
+              <a class="entry" href={linkTo('event', { id: eventId, subscriber, ...placeOf(buses, bus, time) })}>
+                <Time time={time} />
+              </a>
+            </td>
+            {labelOf && <td>{labelOf(bus)}</td>}
+            {subscriber && (
+              <td>{verdict && <VerdictBadge verdict={verdict} kind={ownerKindOf(kindAt(buses, bus))} />}</td>
             )}
-            <Preview text={preview} />
-          </td>
-          <td class="count muted optional">{number(bytes)}</td>
-          <td class="optional">
-            <code class="muted" title={eventId}>
-              …{eventId.slice(-12)}
-            </code>
-          </td>
-        </tr>
-      ))}
+            <td class="whole">
+              {(damage ?? source ?? detailType) && (
+                <div class="row kind">
+                  <DamageBadge damage={damage} />
+                  {missingBus !== undefined && <Badge tone="warn">No such bus</Badge>}
+                  <Preview text={kindOf({ source, detailType })} />
+                </div>
+              )}
+              {sourceRecord && (
+                <div class="row kind">
+                  <Preview text={recordInWords(sourceRecord)} />
+                </div>
+              )}
+              <Preview text={preview} />
+            </td>
+            <td class="count muted optional">{number(bytes)}</td>
+            <td class="optional">
+              <code class="muted" title={eventId}>
+                …{eventId.slice(-12)}
+              </code>
+            </td>
+          </tr>
+        ),
+      )}
     </tbody>
   </table>
 )
@@ -193,7 +208,7 @@ export const Results = ({ bus, buses, query, ifNone }: ResultsProps) => {
               ) : (
                 (ifNone ?? (
                   <Nothing
-                    isPublishedTo={hasOnlyBuses(buses.filter(({ reference }) => reference === bus))}
+                    isPublishedTo={isBus(kindAt(buses, bus))}
                     place={bus === undefined ? 'any bus' : labelOf(bus)}
                     query={{ ...query, bus }}
                   />

@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks'
 import type { FailureGroup, Failures } from '../../../../../projections/queries/overview/failures.js'
 import type { Choice } from '../../../../../projections/queries/undelivered/choosing.js'
-import type { OwnerKind } from '../../kinds.js'
+import { OWNERS, type OwnerKind } from '../../kinds.js'
 import { Badge, VerdictBadge } from '../../parts/badge.js'
 import { Text } from '../../parts/code.js'
 import { PeriodFields, QueryForm, SubscriberChoice } from '../../parts/fields.js'
@@ -68,7 +68,7 @@ const Group = ({ group, onChoose }: GroupProps) => {
             </span>
             {example && (
               <a class="entry" href={linkTo('event', { id: example.eventId, subscriber: reference })}>
-                {verdict === 'retrying' ? 'Oldest event' : 'Latest event'}
+                {verdict === 'retrying' ? 'Oldest' : 'Latest'} {OWNERS[group.kind].item}
               </a>
             )}
             <a href={linkTo('events', { bus: log, subscriber: reference, verdict })}>All {verdict}</a>
@@ -96,7 +96,7 @@ const Group = ({ group, onChoose }: GroupProps) => {
 }
 
 const Totals = ({ failures, query: { since, until } }: { failures: Failures; query: UrlParams }) => {
-  const { undelivered, retrying, skipped, total } = failures
+  const { undelivered, retrying, returned, skipped, total } = failures
   return (
     <dl class="stats">
       <Stat label="Undelivered" value={undelivered} tone="bad">
@@ -105,6 +105,11 @@ const Totals = ({ failures, query: { since, until } }: { failures: Failures; que
       <Stat label="Retrying" value={retrying} tone="warn">
         {until ? 'at the end of this period' : 'now'}
       </Stat>
+      {returned > 0 && (
+        <Stat label="Returned" value={returned} tone="warn">
+          left in a pipe's queue, to be read again
+        </Stat>
+      )}
       <Stat label="Skipped" value={skipped}>
         on purpose, and still kept
       </Stat>

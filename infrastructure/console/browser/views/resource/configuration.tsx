@@ -89,12 +89,19 @@ const Call = ({ change }: { change: Change }) => {
   )
 }
 
+/** The server ends each call on a pipe by settling its state, and that must not hide what the call changed. */
+const onlySettles = ({ caller, changes }: Change): boolean =>
+  !caller && changes.length === 1 && changes[0]?.path === 'CurrentState'
+
 export const ConfigurationCard = ({
   shown,
   differences,
   changes,
 }: Pick<Page, 'differences'> & { shown: Shown; changes: readonly Change[] }) => {
-  const change = changeAt(changes, shown.at)
+  const change = changeAt(
+    changes.filter((each) => !onlySettles(each)),
+    shown.at,
+  )
   return (
     <Card title="Configuration">
       {change && <Call change={change} />}

@@ -16,7 +16,7 @@ import { HistoryCard } from './history.js'
 import { ConfigurationCard } from './configuration.js'
 import { usePage, type Page } from './page.js'
 import { SharedBusPage } from './shared-bus.js'
-import { DeliveryStats, StatusBadge, StatusReasons, Targets } from './status.js'
+import { Checkpoints, DeliveryStats, StatusBadge, StatusReasons, Targets } from './status.js'
 import { Switch } from './switch.js'
 
 const State = ({ shown }: { shown: Shown }) => {
@@ -75,6 +75,7 @@ const Condition = ({ shown }: { shown: Shown }) => (
     <Notes notes={shown.notes} />
     <DeliveryStats shown={shown} />
     <Targets shown={shown} />
+    <Checkpoints shown={shown} />
   </>
 )
 

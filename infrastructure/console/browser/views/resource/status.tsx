@@ -2,7 +2,7 @@ import { parseArn } from '../../../../../domain/aws/arn.js'
 import type { Shown } from '../../../../../projections/queries/history/show.js'
 import { ownerKindOf } from '../../kinds.js'
 import { HealthBadge } from '../../parts/badge.js'
-import { Card, Stat } from '../../parts/layout.js'
+import { Card, Facts, Stat } from '../../parts/layout.js'
 import { Notes } from '../../parts/notices.js'
 import { linkTo } from '../../route.js'
 import { counted, duration, escapeLines, number } from '../../words.js'
@@ -98,6 +98,21 @@ export const Targets = ({ shown: { targets = [], obstacles = [] } }: { shown: Sh
     )
   )
 }
+
+export const Checkpoints = ({ shown: { checkpoints = [] } }: { shown: Shown }) =>
+  checkpoints.length > 0 && (
+    <details class="card padded">
+      <summary>How far it has acknowledged {counted(checkpoints.length, 'shard')}</summary>
+      <Facts
+        facts={Object.fromEntries(
+          checkpoints.map(({ shardId, sequenceNumber, isFinished }) => [
+            escapeLines(shardId),
+            isFinished ? 'All of it' : sequenceNumber ? <code>{escapeLines(sequenceNumber)}</code> : 'Nothing yet',
+          ]),
+        )}
+      />
+    </details>
+  )
 
 export const DeliveryStats = ({ shown }: { shown: Shown }) => {
   const { backlog, counts, undelivered, reference } = shown
