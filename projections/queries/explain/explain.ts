@@ -19,7 +19,7 @@ import type { Explanation, SubscriberOutcome } from './answer.js'
 import { readEventContext, type EventContext } from './event-context.js'
 import { recordStory, subscribedFinding } from './record.js'
 import { subscriptionContextOf, type SubscriptionContext, archiveFedBy } from './subscription-context.js'
-import { subscribedOrLast, namesakesOnBus, subscriptionsOrRule } from './namesakes.js'
+import { subscribedOrLast, withoutAbsentNamesakes, namesakesOnBus, subscriptionsOrRule } from './namesakes.js'
 import { notAddressedInWords } from './no-delivery.js'
 import { explainedEvent, notesOn } from './explained-event.js'
 import { inOrder, publishStep, type Finding } from './timeline.js'
@@ -222,7 +222,7 @@ export const explain: Query<ExplainRequest, Explanation> = {
       all.push(await subscriberOutcomeOf(eventContext, resource, resource === pipe ? story?.finding : undefined))
       context.progress(all.length, explained.length)
     }
-    const outcomes = request.subscriber === undefined ? all : subscribedOrLast(all)
+    const outcomes = request.subscriber === undefined ? withoutAbsentNamesakes(all) : subscribedOrLast(all)
     outcomes.sort((a, b) => Number(isSuspect(b)) - Number(isSuspect(a)))
     const groups = VERDICTS.map(
       (verdict) => [verdict, outcomes.filter((outcome) => outcome.verdict === verdict)] as const,

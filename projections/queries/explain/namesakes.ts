@@ -26,3 +26,23 @@ export const subscribedOrLast = <Outcome extends { readonly verdict: Verdict; re
     const namesakes = outcomes.filter(({ targetId }) => targetId === outcome.targetId)
     return outcome === namesakes.at(-1) && namesakes.every(({ verdict }) => verdict === 'not-subscribed')
   })
+
+/**
+ * Leaves out a rule or a target that was not there for the event, if another with the same ARN and target id was. Both
+ * go by one name, so the event would be said to have reached it and never to have been offered to it.
+ */
+export const withoutAbsentNamesakes = <
+  Outcome extends { readonly verdict: Verdict; readonly arn: string; readonly targetId?: string },
+>(
+  outcomes: readonly Outcome[],
+): Outcome[] => {
+  const keyOf = (arn: string, targetId = '') => `${arn} ${targetId}`
+  const present = new Set(
+    outcomes.flatMap(({ verdict, arn, targetId }) =>
+      verdict === 'not-subscribed' ? [] : [keyOf(arn), keyOf(arn, targetId)],
+    ),
+  )
+  return outcomes.filter(
+    ({ verdict, arn, targetId }) => verdict !== 'not-subscribed' || !present.has(keyOf(arn, targetId)),
+  )
+}

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { explanationInWords } from '../../../infrastructure/cli/commands/explain.js'
-import { MINUTE, SECOND } from '../../support/scene.js'
+import { DAY, MINUTE, SECOND } from '../../support/scene.js'
 import { EVENTS, paying, printed, startRules } from './rules.js'
 
 const briefly = ({ subscribers }) =>
@@ -87,6 +87,8 @@ test('an event is explained by the rule that had the name then', async () => {
   const last = await scene.send()
 
   expect(briefly(await scene.explain(first, { subscriber: arn }))).toEqual(['paid hook delivered'])
+  expect((await scene.explain(first)).summary).toBe(`Event ${first} was delivered to paid.`)
+  expect((await scene.explain(last)).summary).toBe(`Event ${last} was filtered out by paid.`)
   expect(briefly(await scene.explain(between))).toEqual(['paid hook removed', 'paid hook created-later'])
   expect(briefly(await scene.explain(last, { subscriber: 'paid' }))).toEqual(['paid hook filtered-out'])
   const { reference } = await scene.outcome(first, 'paid')
@@ -186,4 +188,17 @@ test("a search by a rule's verdict covers all of its targets", async () => {
     [2, 'delivered'],
   ])
   expect(await search('bare', ['not-subscribed'])).toHaveLength(3)
+})
+
+test("an undelivered event is found by its envelope's id after the bus that sent it has let it go", async () => {
+  const scene = await startRules({ settings: { classicRetentionDays: 2 } })
+  scene.answer = () => 400
+  await scene.putRule('on')
+  await scene.putTargets('on', [scene.target('bus', { Arn: `${EVENTS}:event-bus/default` })])
+  await scene.rule('audit', ['hook'], { EventBusName: 'default' })
+  const id = await scene.send()
+  await scene.clock.advance(5 * DAY)
+  await scene.restart()
+  expect(briefly(await scene.explain(id))).toEqual(['audit hook dropped'])
+  expect(await scene.inspector.verify({})).toMatchObject({ ok: true })
 })
