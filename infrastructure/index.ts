@@ -1,5 +1,5 @@
 /// <reference types="node" preserve="true" />
-import type { compareTemplates } from './templates/what-if.js'
+import type { compareTemplates } from './declarations/what-if.js'
 
 export { AWS_QUOTAS, type Quotas } from '../domain/aws/quotas.js'
 export type { AccessKey } from './settings/access.js'
@@ -18,8 +18,8 @@ export { exportLedger, type Exported, type ExportOptions } from './transfer/expo
 export { importInto, type Imported, type ImportOptions } from './transfer/import.js'
 export type { Answer as RouteAnswer, Invocation, InvocationEntry } from '../domain/targets/invocation.js'
 export type { Route, RouteFunction } from './settings/targets.js'
-export type { WhatIfTemplates, WhatIfTemplatesRequest } from './templates/what-if.js'
+export type { WhatIfTemplates, WhatIfTemplatesRequest } from './declarations/what-if.js'
 
 /** Says what a change of templates would do to a ledger's events. The readers of templates are loaded on first use. */
 export const whatIfTemplates: typeof compareTemplates = async (...given) =>
-  (await import('./templates/what-if.js')).compareTemplates(...given)
+  (await import('./declarations/what-if.js')).compareTemplates(...given)

@@ -3,7 +3,7 @@ import { noticeInWords, placeInWords } from '../../../domain/templates/set-up.js
 import { eventsInWords } from '../../../projections/queries/context/wording.js'
 import { changeInWords } from '../../../projections/queries/history/changes.js'
 import type { ChangedResource, ChangedSchedule, Named } from '../../../projections/queries/what-if/set-ups/answer.js'
-import { compareTemplates, type WhatIfTemplates } from '../../templates/what-if.js'
+import { compareTemplates, type WhatIfTemplates } from '../../declarations/what-if.js'
 import { EXIT } from '../failures.js'
 import { inspect } from '../long-work.js'
 import { parametersIn, type ParameterOptions } from '../options/common.js'

@@ -24,7 +24,7 @@ const changedIn = ({ rules }) =>
 
 describe('on a server that runs the stack', () => {
   /** Three orders are paid, and one is refunded. `ask` changes what `deployed` made. */
-  const start = async (deployed = (all) => {}) => {
+  const start = async (deployed: (all) => unknown = () => {}) => {
     const scene = await startCommands()
     const write = templates()
     await scene.json('apply', write(deployed), '--region', 'us-east-1')
@@ -331,6 +331,22 @@ describe('on evidence from AWS', () => {
     expect([(await ask(big(fromShop(20)))).harmless, (await alone(fromShop(20))).harmless]).toEqual([true, true])
     expect(reasonsIn(await ask(big(over(10))))).toEqual([`shop/${GENERATED} unseen-events`])
     expect(await alone(OVER_TEN)).toMatchObject({ harmless: false, notJudged: ['capture'] })
+  })
+
+  test('the account and the region are those of the events, and must be given if they are in several', async () => {
+    const elsewhere = 'arn:aws:events:us-west-2:123456789012:event-bus/shop'
+    const { folder, ledger, add } = startImports()
+    await add([events], 'shop')
+    await add([{ events: [logLine(envelope('far', '{"total":50}'))] }], elsewhere)
+    const inspector = await inspectLedger(ledger)
+    onTestFinished(() => inspector.close())
+    const templates = [join(folder, 'template.json')]
+    writeFileSync(templates[0], JSON.stringify({ Resources: { Ship: resource('Lambda::Function'), ...big(over(10)) } }))
+    await expect(whatIfTemplates(inspector, { templates })).rejects.toThrow('--account 123456789012 --region us-west-2')
+    expect(await whatIfTemplates(inspector, { templates, region: 'us-west-2' })).toMatchObject({
+      events: 1,
+      newlyMatched: 1,
+    })
   })
 
   test("a Terraform plan's baseline is its prior state", async () => {

@@ -15,7 +15,7 @@ import { changesBetween, type FieldChange } from '../../history/changes.js'
 import { fieldsOf } from '../../history/fields.js'
 import type { ChangedResource, ChangedSchedule, NotJudged } from './answer.js'
 import { namedBy, resourceOf, type Configured, type Stacks } from './configuration.js'
-import { hasSameOrigin, isOn, pairedBy, sameFilters, type Both, type Paired } from './pairing.js'
+import { isOn, originKeyOf, pairedBy, sameFilters, type Both, type Paired } from './pairing.js'
 import type { ComparedResource, ComparedSetUp } from './request.js'
 
 /** Roles are left out, because permissions are not checked. */
@@ -94,13 +94,12 @@ const only = (change: 'added' | 'removed', { kind, name, origin }: ComparedResou
 ]
 
 export const otherChangesBetween = (against: ComparedSetUp, setUp: ComparedSetUp): OtherChange[] =>
-  pairedBy(against.resources.filter(isOther), setUp.resources.filter(isOther), [
-    (before, after) => before.key === after.key,
-    (before, after) => before.kind === after.kind && hasSameOrigin(before, after),
-  ]).flatMap(({ before, after }: Both<ComparedResource>) => {
-    if (!before || !after) return before ? only('removed', before) : only('added', after!)
-    return changed(after, revisionBetween(fingerprintsIn(before), fingerprintsIn(after))?.parts ?? [])
-  })
+  pairedBy(against.resources.filter(isOther), setUp.resources.filter(isOther), [({ key }) => key, originKeyOf]).flatMap(
+    ({ before, after }: Both<ComparedResource>) => {
+      if (!before || !after) return before ? only('removed', before) : only('added', after!)
+      return changed(after, revisionBetween(fingerprintsIn(before), fingerprintsIn(after))?.parts ?? [])
+    },
+  )
 
 const CREDENTIAL = /\.(Password|ApiKeyValue|ClientSecret)$/
 

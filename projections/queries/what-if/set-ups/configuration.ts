@@ -59,6 +59,11 @@ export const namedBy = ({
   ...origin,
 })
 
+const RANDOM_SUFFIX = /-[A-Za-z0-9]{12,13}(?=(\.fifo)?$)/
+
+/** AWS generates a name by adding a suffix to `STACK-LOGICALID`. This takes it off a name or an ARN that has one. */
+export const standInFor = (real: string): string | false => RANDOM_SUFFIX.test(real) && real.replace(RANDOM_SUFFIX, '')
+
 const filtersOfRule = (pattern: string | undefined): WrittenFilter[] =>
   pattern ? [{ Scope: 'DATA', Pattern: pattern, allowsWildcards: true }] : []
 
@@ -228,9 +233,9 @@ export const ledgerConfiguration = async (
   const fateOf = ({ arn, name, runs }: Existing): Configured['ifUndefined'] => {
     if (runs === 'here') return leaving.has(arn) ? 'removed' : inDoubt.has(arn) ? 'unknown' : 'kept'
     if (physicalIds) return listed.has(name) || listed.has(arn) ? 'removed' : 'kept'
-    const isGeneratedIn = (stack: string) =>
-      name.startsWith(`${stack}-`) && /^[A-Za-z0-9]+-[A-Za-z0-9]{12,13}$/.test(name.slice(stack.length + 1))
-    return stacks.some((stack) => isGeneratedIn(stack.name)) ? 'removed' : 'unknown'
+    const standIn = standInFor(name)
+    const stackName = standIn && standIn.slice(0, standIn.lastIndexOf('-'))
+    return stacks.some((stack) => stack.name === stackName) ? 'removed' : 'unknown'
   }
 
   const configured = new Map<string, Configured>()

@@ -3,12 +3,14 @@
 import { stableArn } from '../../../../domain/aws/arn.js'
 import type { Subscription } from '../../../../domain/delivery/subscription.js'
 import type { WrittenFilter } from '../../../../domain/pattern/filter.js'
+import { canonicalJson } from '../../../../domain/support/json/canonical.js'
+import { readDocument } from '../../../../domain/support/json/document.js'
 import { toSupply } from '../../../../domain/templates/node.js'
 import type { Place } from '../../../../domain/templates/set-up.js'
 import { rendersAlike, type Pair, type Side } from '../comparison.js'
 import { differencesIn } from '../differences.js'
 import type { NotJudged } from './answer.js'
-import { namedBy, type Configured, type ConfiguredTarget } from './configuration.js'
+import { namedBy, standInFor, type Configured, type ConfiguredTarget } from './configuration.js'
 import type { StandIn } from './request.js'
 
 export interface Both<A> {
@@ -16,18 +18,29 @@ export interface Both<A> {
   readonly after?: A
 }
 
-type Test<A> = (before: A, after: A) => boolean
+/** Gives what an item has in common with its partner, or `false` if it cannot be paired this way. */
+type Key<A> = (item: A, side: keyof Both<A>) => string | false
 
-/** Pairs items by each test in turn. A test pairs two items only if it fits neither of them with any other. */
-export const pairedBy = <A>(before: readonly A[], after: readonly A[], tests: readonly Test<A>[]): Both<A>[] => {
+/** Maps each key to the item that has it, or to `undefined` if several do. */
+const uniqueBy = <A>(items: Iterable<A>, keyOf: (item: A) => string | false): Map<string, A | undefined> => {
+  const found = new Map<string, A | undefined>()
+  for (const item of items) {
+    const key = keyOf(item)
+    if (key !== false) found.set(key, found.has(key) ? undefined : item)
+  }
+  return found
+}
+
+/** Pairs items by each key in turn. Two items are paired only if no other that is left has the same key. */
+export const pairedBy = <A>(before: readonly A[], after: readonly A[], keys: readonly Key<A>[]): Both<A>[] => {
   const [unpaired, partners] = [new Set(before), new Map<A, A>()]
-  for (const test of tests) {
-    const [olds, news] = [[...unpaired], after.filter((each) => !partners.has(each))]
-    for (const each of news) {
-      const [found, ...others] = olds.filter((old) => test(old, each))
-      if (!found || others.length > 0 || news.some((other) => other !== each && test(found, other))) continue
-      partners.set(each, found)
-      unpaired.delete(found)
+  for (const keyOf of keys) {
+    const olds = uniqueBy(unpaired, (item) => keyOf(item, 'before'))
+    for (const [key, item] of uniqueBy(after, (each) => !partners.has(each) && keyOf(each, 'after'))) {
+      const old = olds.get(key)
+      if (!item || !old) continue
+      partners.set(item, old)
+      unpaired.delete(old)
     }
   }
   return [
@@ -36,14 +49,8 @@ export const pairedBy = <A>(before: readonly A[], after: readonly A[], tests: re
   ]
 }
 
-export const hasSameOrigin = ({ origin: a }: { origin?: Place }, { origin: b }: { origin?: Place }): boolean =>
-  a !== undefined && a.stack === b?.stack && a.logicalId === b?.logicalId
-
-/** Whether `real` is what AWS would generate where `standIn` is `STACK-LOGICALID`. It adds a random suffix. */
-const isGeneratedFor = (real: string, standIn: string): boolean => {
-  const prefix = `${standIn.replace(/\.fifo$/, '')}-`
-  return real.startsWith(prefix) && /^[A-Za-z0-9]+(\.fifo)?$/.test(real.slice(prefix.length))
-}
+export const originKeyOf = ({ kind, origin }: { kind: string; origin?: Place }): string | false =>
+  origin !== undefined && `${kind} ${origin.stack} ${origin.logicalId}`
 
 const hasGeneratedName = ({ standIns }: Configured): boolean => standIns.some(({ path }) => path === 'Name')
 
@@ -55,33 +62,25 @@ export const sameFilters = (a: readonly WrittenFilter[] = [], b: readonly Writte
 
 const arnOf = ({ subscription }: ConfiguredTarget): string => stableArn(subscription.targetArn)
 
-const onSameBus =
-  (test: Test<Configured>): Test<Configured> =>
-  (before, after) =>
-    before.kind === after.kind && before.busArn === after.busArn && test(before, after)
+const onBus = ({ kind, busArn }: Configured, key: string | false): string | false => key && `${kind} ${busArn} ${key}`
 
-const SAME_RESOURCE: readonly Test<Configured>[] = [
-  // A name that passes from one logical id to another must not be left on both sides.
-  onSameBus((before, after) => before.ifUndefined !== 'removed' && before.name === after.name),
-  (before, after) => before.kind === after.kind && hasSameOrigin(before, after) && before.ifUndefined === 'removed',
-  onSameBus((before, after) => before.name === after.name),
-  onSameBus((before, after) => hasGeneratedName(after) && isGeneratedFor(before.name, after.name)),
-  onSameBus(
-    (before, after) =>
-      before.ifUndefined === 'removed' &&
-      before.schedule === after.schedule &&
-      before.targets.map(arnOf).sort().join() === after.targets.map(arnOf).sort().join() &&
-      sameFilters(before.filters, after.filters),
-  ),
+const definitionKeyOf = ({ schedule, targets, filters = [] }: Configured): string =>
+  canonicalJson([schedule ?? '', targets.map(arnOf).sort(), filters.map(({ Pattern }) => readDocument(Pattern)?.value)])
+
+const isRemovable = ({ ifUndefined }: Configured): boolean => ifUndefined === 'removed'
+
+const SAME_RESOURCE: readonly Key<Configured>[] = [
+  // A resource that would stay is overwritten by one of its name, whichever logical id that has.
+  (each, side) => (side === 'after' || !isRemovable(each)) && onBus(each, each.name),
+  (each) => isRemovable(each) && originKeyOf(each),
+  (each) => onBus(each, each.name),
+  (each, side) => onBus(each, side === 'before' ? standInFor(each.name) : hasGeneratedName(each) && each.name),
+  (each) => isRemovable(each) && onBus(each, definitionKeyOf(each)),
 ]
 
-const hasSameId: Test<ConfiguredTarget> = (a, b) => a.subscription.owner.targetId === b.subscription.owner.targetId
-const hasSameArn: Test<ConfiguredTarget> = (a, b) => arnOf(a) === arnOf(b)
-const SAME_TARGET = [
-  (a: ConfiguredTarget, b: ConfiguredTarget) => hasSameArn(a, b) && hasSameId(a, b),
-  hasSameArn,
-  hasSameId,
-]
+const idOf = ({ subscription }: ConfiguredTarget): string => subscription.owner.targetId ?? ''
+
+const SAME_TARGET: readonly Key<ConfiguredTarget>[] = [(each) => `${idOf(each)} ${arnOf(each)}`, arnOf, idOf]
 
 const withMembers = (target: ConfiguredTarget, members: Partial<Subscription>): ConfiguredTarget => ({
   ...target,
@@ -93,10 +92,11 @@ const withRealArns = (before: readonly Configured[], after: readonly Configured[
   const real = new Map(
     before.flatMap(({ targets }) => targets.map((each) => [arnOf(each), each.subscription.targetArn])),
   )
+  const generated = uniqueBy(real.keys(), standInFor)
   const respelled = (target: ConfiguredTarget): ConfiguredTarget => {
     const isGenerated = target.standIns.some(({ path, reason }) => path === 'Arn' && reason === 'generated-name')
-    const fitting = isGenerated ? [...real.keys()].filter((arn) => isGeneratedFor(arn, arnOf(target))) : []
-    const targetArn = real.get(arnOf(target)) ?? (fitting.length === 1 ? real.get(fitting[0]!) : undefined)
+    const targetArn =
+      real.get(arnOf(target)) ?? (isGenerated ? real.get(generated.get(arnOf(target)) ?? '') : undefined)
     if (targetArn === undefined) return target
     return { ...withMembers(target, { targetArn }), standIns: target.standIns.filter(({ path }) => path !== 'Arn') }
   }
@@ -118,7 +118,7 @@ const asSuccessorOf = (before: Configured, after: Configured): Configured => {
   return {
     ...after,
     targets,
-    name: hasGeneratedName(after) && isGeneratedFor(before.name, after.name) ? before.name : after.name,
+    name: hasGeneratedName(after) && standInFor(before.name) === after.name ? before.name : after.name,
   }
 }
 

@@ -31,7 +31,10 @@ import { compareRouting, type BusTally, type RuleTally } from './routing.js'
 const isBus = ({ kind, deletedMs }: ResourceEntry): boolean =>
   (kind === 'bus' || kind === 'classic-bus') && deletedMs === undefined
 
-/** Lists the buses that hold events. A template does not say which account and region it is for, and these do. */
+/**
+ * Lists the buses that hold events, or all buses if none does. A template does not say which account and region it is
+ * for, and these do.
+ */
 export const busesWithEvents: Search<object, { readonly arn: string; readonly isOwn: boolean }> = {
   request: structure({}),
   ask(context) {
@@ -39,7 +42,8 @@ export const busesWithEvents: Search<object, { readonly arn: string; readonly is
       const { from, below } = retainedIn(context, busEventsStreamOf(bus))
       return below > from
     }
-    const buses = context.projections.directory.all().filter((bus) => isBus(bus) && !bus.foreign && holdsEvents(bus))
+    const all = context.projections.directory.all().filter((bus) => isBus(bus) && !bus.foreign)
+    const buses = all.some(holdsEvents) ? all.filter(holdsEvents) : all
     return Promise.resolve(
       E.right(buses.map(({ arn }) => ({ arn, isOwn: parseResourceArn(arn).account === context.account }))),
     )

@@ -9,12 +9,12 @@ import { MASK, mapTexts, noticeInWords, withoutSecrets } from '../../domain/temp
 import type { Notice, SetUp, SetUpResource } from '../../domain/templates/set-up.js'
 import type { WhatIfSetUp } from '../../projections/queries/what-if/set-ups/answer.js'
 import type { ComparedSetUp, WhatIfSetUpRequest } from '../../projections/queries/what-if/set-ups/request.js'
-import { deploymentOf } from '../declarations/set-ups.js'
+import { deploymentOf } from './set-ups.js'
 import { collect, type Inspector } from '../queries/inspector.js'
 import type { Watch } from '../queries/sources.js'
 import { LOCAL_ACCOUNT } from '../settings/access.js'
 import { OperatorError } from '../support/operator-error.js'
-import { readSetUp, type ReadOptions, type Source } from './read-set-up.js'
+import { readSetUp, type ReadOptions, type Source } from '../templates/read-set-up.js'
 
 export interface WhatIfTemplatesRequest
   extends
@@ -57,7 +57,7 @@ const homeOfEvents = async (inspector: Inspector, setUp: SetUp | undefined, give
   const best = [...homes.values()].filter(({ score }) => score === most).map(({ home }) => home)
   if (setUp && best.length > 1)
     throw new OperatorError(
-      `The events are in several accounts or regions. Give one of: ${best.map(inWords).join('; ')}.`,
+      `The ledger has such buses in several accounts or regions. Give one of: ${best.map(inWords).join('; ')}.`,
     )
   return best[0] ?? { account: given.account ?? LOCAL_ACCOUNT, region: given.region ?? DEFAULT_REGION }
 }
