@@ -14,7 +14,7 @@ interface HeldRecord {
 }
 
 /** Returns which of a shard's parts a record belongs to. */
-export const partOf = ({ partitionKey }: Pick<StreamRecord, 'partitionKey'>, partCount: number): number =>
+export const partOf = ({ partitionKey }: StreamRecord, partCount: number): number =>
   partCount === 1 ? 0 : hash('sha256', partitionKey, 'buffer').readUInt32BE() % partCount
 
 const isAfter = (sequenceNumber: string, other: string | null | undefined): boolean =>
@@ -41,6 +41,12 @@ export class ShardProgress {
   hasEnded(record: StreamRecord): boolean {
     const { parts } = this.checkpoint
     return parts !== undefined && !isAfter(record.sequenceNumber, parts[partOf(record, parts.length)])
+  }
+
+  /** Moves the checkpoint to a record that had ended when it was read. Every record before it must have ended too. */
+  passOver(sequenceNumber: string): void {
+    if (isAfter(sequenceNumber, this.checkpoint.sequenceNumber))
+      this.checkpoint = { ...this.checkpoint, sequenceNumber }
   }
 
   /** Adds records in the shard's order. */

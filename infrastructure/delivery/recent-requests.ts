@@ -19,12 +19,18 @@ export const recentRequests = async ({ clock, projections }: Context, reader: St
     const from = await revisionAtTime(reader, stream, retained, sinceMs)
     for await (const { event } of readStream(reader, stream, { ...retained, from })) {
       if (!('attempts' in event)) continue
-      const targetArn = projections.deliveries.targetArnOf(event.subscriberId)
-      const enrichmentArn = projections.deliveries.appliedSubscription(event.subscriberId)?.pipe?.enrichment?.arn
-      for (const { startedMs, enrichment } of event.attempts) {
-        if (enrichmentArn && enrichment) requests.push({ targetArn: enrichmentArn, startedMs })
+      const applied = projections.deliveries.appliedSubscription(event.subscriberId)
+      const isOfPipe = stream === streams.deliveries(event.subscriberId)
+      for (const { startedMs, enrichment, revision } of event.attempts) {
+        // A pipe that has changed since may have called any destination.
+        const isUnknown = isOfPipe && revision !== projections.deliveries.progressIfAny(event.subscriberId)?.revision
+        const count = (arn: string | undefined, atMs: number) => {
+          for (const targetArn of isUnknown ? projections.apiDestinations.all().map((each) => each.arn) : [arn])
+            if (targetArn) requests.push({ targetArn, startedMs: atMs })
+        }
+        if (enrichment) count(applied?.pipe?.enrichment?.arn, startedMs)
         const enrichedMs = enrichment ? enrichment.durationMs + (enrichment.waitMs ?? 0) : 0
-        if (targetArn) requests.push({ targetArn, startedMs: startedMs + enrichedMs })
+        count(applied?.targetArn ?? projections.deliveries.targetArnOf(event.subscriberId), startedMs + enrichedMs)
       }
     }
   }

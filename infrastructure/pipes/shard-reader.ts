@@ -34,6 +34,8 @@ export class ShardReader {
   #iterator: string | undefined
   /** The last record that was read. A new iterator starts after it. */
   #readThrough: string | undefined
+  /** The last record that was passed over because its part's checkpoint was further on. */
+  #endedThrough: string | undefined
   /** Set while the iterator may give records from before this time, which are passed over. */
   #notBeforeMs: number | undefined
   #isTrimmed = false
@@ -71,8 +73,10 @@ export class ShardReader {
     const { progress } = this
     if (progress.heldCount > 0) progress.advance(this.#partCount, (sequence) => this.poller.outcomes.take(sequence))
     if (progress.heldCount > 0 || this.#isBusy) return
-    if (progress.mustRewind) this.#rewind()
-    else if (this.#hasReadAll && this.#buffer.length === 0 && !progress.checkpoint.isFinished)
+    if (progress.mustRewind) return this.#rewind()
+    if (this.#buffer.length > 0) return
+    if (this.#endedThrough) progress.passOver(this.#endedThrough)
+    if (this.#hasReadAll && !progress.checkpoint.isFinished)
       progress.checkpoint = { ...progress.checkpoint, isFinished: true }
   }
 
@@ -117,7 +121,7 @@ export class ShardReader {
   #rewind(): void {
     this.progress.mustRewind = this.#hasReadAll = this.#isCaughtUp = false
     this.#readThrough = this.progress.checkpoint.sequenceNumber
-    this.#iterator = undefined
+    this.#iterator = this.#endedThrough = undefined
     this.#buffer = []
   }
 
@@ -183,7 +187,10 @@ export class ShardReader {
       this.#isTrimmed = false
       if (this.#notBeforeMs !== undefined && isSurelyBefore(record, this.#notBeforeMs)) continue
       this.#notBeforeMs = undefined
-      if (this.progress.hasEnded(record)) continue
+      if (this.progress.hasEnded(record)) {
+        this.#endedThrough = sequenceNumber
+        continue
+      }
       const part = partOf(record, this.#partCount)
       const submission = submitStreamRecord(record, shardId, this.#partCount === 1 ? shardId : `${shardId}/${part}`)
       this.#buffer.push({ sequenceNumber, part, submission })

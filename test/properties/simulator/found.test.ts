@@ -10,6 +10,12 @@ const PAIR = { ...ALONE, nodes: 2, leaseMs: 4 * HOUR }
 const policy = { retries: 3, ageSeconds: 60 }
 const subscribe = (node) => ({ do: 'subscribe', who: 'alpha', bus: 'orders', target: 'hook', policy, node })
 const publish = (node, bus = 'orders') => ({ do: 'publish', bus, events: [{ kind: 'order' }], node })
+const feed = (source, ...groups) => ({
+  do: 'feed',
+  source,
+  events: groups.map((group) => ({ kind: 'order', group })),
+  node: 0,
+})
 
 test.each([
   [
@@ -25,6 +31,40 @@ test.each([
       { do: 'fail', node: 0, after },
       { do: 'start-pipe', source: 'inbox', node: 0 },
     ],
+  ],
+  [
+    "a restart counts a pipe's last requests against the target that it has now",
+    ALONE,
+    () => [
+      { do: 'put-pipe', source: 'clicks', target: 'hook', node: 0 },
+      { do: 'put-pipe', source: 'clicks', target: 'narrow', node: 0 },
+      feed('clicks', 'g1', 'g1'),
+      { do: 'restart', node: 0, downMs: 0 },
+    ],
+  ],
+  [
+    'a restart counts the requests of a pipe that has had another target since',
+    ALONE,
+    () => [
+      { do: 'put-pipe', source: 'inbox', target: 'narrow', node: 0 },
+      feed('inbox', 'g1'),
+      { do: 'put-pipe', source: 'inbox', target: 'hook', node: 0 },
+      { do: 'put-pipe', source: 'clicks', target: 'narrow', node: 0 },
+      { do: 'restart', node: 0, downMs: 0 },
+      feed('clicks', 'g1'),
+    ],
+  ],
+  [
+    'a checkpoint passes a record that ended under another ParallelizationFactor',
+    ALONE,
+    () => [
+      { do: 'put-pipe', source: 'clicks', target: 'queue', enrichment: 'narrow', inParallel: true, node: 0 },
+      feed('clicks', 'g2', 'g2', 'g3', 'g1'),
+      { do: 'answer', target: 'queue', answers: [{ afterMs: 3 * SECOND }, 'unreachable'] },
+      { do: 'put-pipe', source: 'clicks', target: 'queue', node: 0 },
+      { do: 'stop-pipe', source: 'clicks', node: 0 },
+    ],
+    13001,
   ],
   [
     'a frozen node cannot create a subscriber once its claim is given up',

@@ -4,7 +4,6 @@ import type { DomainEvent } from '../../../../domain/catalogue.js'
 import { sequencesIn } from '../../../../domain/delivery/events.js'
 import type { RecordedEvent } from '../../../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../../../domain/event-sourcing/streams.js'
-import { partOf } from '../../../../domain/pipes/shard-progress.js'
 import { sequenceAt } from '../../../../domain/publishing/sequence.js'
 import type { Projections } from '../../../../projections/projections.js'
 import type { Violation, World } from '../world.js'
@@ -17,9 +16,7 @@ const isAcknowledged = (user: PipeUser, projections: Projections, record: FedRec
   const { source, id, shardId, sequenceNumber = '' } = record
   if (source !== 'clicks') return user.queue(source).messages.every(({ messageId }) => messageId !== id)
   const { shards } = projections.pipes.checkpointsOf(pipeOf(projections, record)?.id ?? '')
-  const { sequenceNumber: ofShard, parts } = shards.find((each) => each.shardId === shardId) ?? {}
-  const ofPart = parts?.[partOf({ partitionKey: record.group }, parts.length)]
-  return [ofShard, ofPart].some((checkpoint) => sequenceNumber <= (checkpoint ?? ''))
+  return shards.some((each) => each.shardId === shardId && sequenceNumber <= (each.sequenceNumber ?? ''))
 }
 
 export const arePipesDrained = (user: PipeUser, projections: Projections): boolean =>
