@@ -172,15 +172,15 @@ test.each([
   ],
   [
     'an event that is published as its bus is deleted is matched, so that retention can drop it',
-    { ...PAIR, nodes: 3, leaseMs: 20 * SECOND, storeMs: 5 },
+    { ...PAIR, nodes: 3, leaseMs: 20 * SECOND },
     (after) => [
       { do: 'create-bus', bus: 'shop', node: 0 },
-      { do: 'delete-bus', bus: 'shop', node: 1, races: true },
-      { do: 'crash', node: 1, after: after + 10, downMs: 0 },
-      { ...publish(1, 'default'), do: 'put-events' },
-      { ...publish(0, 'shop'), do: 'put-events' },
+      { do: 'wait', ms: SECOND },
+      { do: 'freeze', node: 2, after, ms: 8 * SECOND },
+      { ...publish(2, 'shop'), do: 'put-events', races: true },
+      { do: 'delete-bus', bus: 'shop', node: 1 },
+      ...[0, 1].map((node) => ({ do: 'restart', node, downMs: 0 })),
     ],
-    2391,
   ],
   [
     'explain blames a frozen node for the retry that it slept through',
