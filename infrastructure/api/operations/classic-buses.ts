@@ -41,7 +41,7 @@ export const busIn =
   }
 
 export const classicBusOperations = (context: Context) => {
-  const { classicBuses, rules } = context.projections
+  const { archives, classicBuses, directory, rules } = context.projections
   const { quotas } = context.settings
   const commands = classicCommands(context)
 
@@ -49,6 +49,11 @@ export const classicBusOperations = (context: Context) => {
     const bus = ownedBus(context, call.caller, nameOrArn)
     return E.isLeft(bus) ? bus : commands.onBus(call, bus.right.arn, command)
   }
+
+  /** An archive's rule is made just after the archive, and counts from then. */
+  const hasRules = (busArn: string): boolean =>
+    rules.onBus(busArn).length > 0 ||
+    archives.all().some((archive) => archive.busArn === busArn && !directory.byId(archive.ruleId))
 
   const create = async (request: CreateClassicBusRequest, call: Call): Promise<Result<object>> => {
     const arn = classicBusArn(call.caller, request.Name)
@@ -82,7 +87,7 @@ export const classicBusOperations = (context: Context) => {
         const arn = classicBusArn(call.caller, Name)
         return commands.withRulesLocked(arn, async () =>
           classicBuses.find(arn)
-            ? E.as(await commands.onBus(call, arn, { type: 'Delete', hasRules: rules.onBus(arn).length > 0 }), {})
+            ? E.as(await commands.onBus(call, arn, { type: 'Delete', hasRules: hasRules(arn) }), {})
             : E.right({}),
         )
       },

@@ -85,6 +85,20 @@ describe('rules', () => {
     expect(results.filter((result) => result === 'accepted')).toHaveLength(1)
   })
 
+  it('never leaves an archive on a deleted bus', async () => {
+    const { classic, runtime } = the.bus
+    const { EventBusArn } = await classic.createEventBus({ Name: 'orders' })
+    const caller = { account: '000000000000', region: 'us-east-1', keyLabel: 'me', verified: false, requestId: 'r' }
+    const [created, deleted] = await Promise.all([
+      runtime.service('classic', 'CreateArchive', { ArchiveName: 'all', EventSourceArn: EventBusArn }, caller),
+      runtime.service('classic', 'DeleteEventBus', { Name: 'orders' }, caller),
+    ])
+    expect([created.right?.State, deleted.left?.message]).toEqual([
+      'ENABLED',
+      "EventBus can't be deleted since it has rules.",
+    ])
+  })
+
   it("lists one bus's rules, by prefix or by target", async () => {
     const { classic } = the.bus
     await classic.createEventBus({ Name: 'default2' })
