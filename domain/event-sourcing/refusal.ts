@@ -51,3 +51,10 @@ export type Result<A> = E.Either<Refusal, A>
 export type Decision<Event> = Result<readonly Event[]>
 
 export const refuse = (code: RefusalCode, message: string): Result<never> => E.left({ code, message })
+
+/** Refuses a change that was prepared for an earlier state of its resource. */
+export const changedMeanwhile = (what: string): Result<never> =>
+  refuse(
+    'ConcurrentModification',
+    `Somebody changed ${what} meanwhile, so nothing was changed. Look at its history, and try again.`,
+  )

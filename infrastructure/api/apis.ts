@@ -21,7 +21,7 @@ export const OPERATION_NAMES = {
     'CreateConnection', 'DescribeConnection', 'UpdateConnection', 'DeauthorizeConnection', 'DeleteConnection',
     'ListConnections', 'CompareConnections',
     'CreateApiDestination', 'DescribeApiDestination', 'UpdateApiDestination', 'DeleteApiDestination',
-    'ListApiDestinations',
+    'ListApiDestinations', 'StartSigning', 'RotateSigningSecret',
     'CreateEventBus', 'DescribeEventBus', 'UpdateEventBus', 'DeleteEventBus', 'ListEventBuses',
     'PutPermission', 'RemovePermission',
     'PutRule', 'DescribeRule', 'EnableRule', 'DisableRule', 'DeleteRule', 'ListRules', 'ListRuleNamesByTarget',

@@ -4,12 +4,15 @@ import { refuseUnknownMembers } from '../../domain/aws/unknown-members.js'
 import { decodeRequest } from '../../domain/aws/violations.js'
 import type { Caller } from '../../domain/event-sourcing/recorded.js'
 import type { Result } from '../../domain/event-sourcing/refusal.js'
+import type { ExpectedRevision } from '../../projections/queries/undelivered/choosing.js'
 
 /** One call of an operation. It is also the metadata of the domain events that the call records. */
 export interface Call {
   /** The operation's name. */
   readonly cause: string
   readonly caller: Caller
+  /** If it is given, the call is refused unless its resource is still at this revision. It is not recorded. */
+  readonly expected?: ExpectedRevision
 }
 
 /**

@@ -103,7 +103,10 @@ export const queryEndpoint = ({ sourcesFor }: { sourcesFor: (caller: Caller) => 
   answer(request, caller) {
     const whole = sourcesFor(caller)
     // Only a POST may write, since a link or an image can make a GET.
-    const sources = sourcesWithin(request.method === 'POST' ? whole : { ...whole, record: undefined }, caller)
+    const sources = sourcesWithin(
+      request.method === 'POST' ? whole : { ...whole, record: undefined, call: undefined },
+      caller,
+    )
     return (response) => answerQuery(sources, request, response)
   },
 })

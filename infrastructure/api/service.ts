@@ -23,6 +23,7 @@ export type Service = (
   input: unknown,
   caller: Caller,
   handling?: Handling,
+  expected?: Call['expected'],
 ) => Promise<Result<object>>
 
 const IS_READ = /^(Describe|Get|List|Test)/
@@ -87,13 +88,13 @@ export const createService = (context: Context, parts: OperationParts) => {
     }
   }
 
-  const service: Service = async (api, name, input, caller, handling = 'lenient') => {
+  const service: Service = async (api, name, input, caller, handling = 'lenient', expected) => {
     const operation = apis[api].get(name)
     if (!operation) return unknownOperation(api, name)
     // This refusal is not recorded, because the name of an unknown member may be part of a payload.
     const checked = handling === 'strict' && operation.checkMembers(input)
     if (checked && E.isLeft(checked)) return checked
-    const call = { cause: name, caller }
+    const call = { cause: name, caller, expected }
     const result = await run(operation, input, call)
     if (E.isRight(result)) return result
     const explained = withReason(result.left)

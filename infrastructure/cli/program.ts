@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module'
 import { Command } from 'commander'
 import { addCalls, addMaintenance, addRedrive, addServe } from './options/operate.js'
+import { addChanges } from './options/change.js'
 import { commandFactories } from './options/common.js'
 import { addInvestigations } from './options/investigate.js'
 import { NOTES } from './options/notes.js'
@@ -11,7 +12,7 @@ import { warn } from './terminal.js'
 const { version } = createRequire(import.meta.url)('ledgerbus/package.json') as { version: string }
 
 /** The commands, in the order in which `--help` lists them. */
-const COMMANDS = [addServe, addCalls, addInvestigations, addRedrive, addMaintenance]
+const COMMANDS = [addServe, addCalls, addChanges, addInvestigations, addRedrive, addMaintenance]
 
 export const createProgram = (): Command => {
   const program = new Command('ledgerbus')

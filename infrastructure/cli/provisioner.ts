@@ -36,6 +36,20 @@ export const apiKeyFor = (secrets?: UrlSecrets) =>
 export const pointedElsewhere = (name: string): OperatorError =>
   new OperatorError(`The API destination ${name} has since been pointed at another URL. Change or delete it.`)
 
+/** It tells `unsubscribe` which connections and destinations it may delete. */
+const Description = 'Made by ledgerbus subscribe'
+
+/** Whether `subscribe` made it. Release 0.1.0 gave no description, but named both after the destination's URL. */
+export const wasProvisioned = async (
+  call: Client,
+  { kind, name }: { kind: ResourceKind; name: string },
+  url: string,
+) => {
+  if (URL.canParse(url) && name === nameFor(new URL(url))) return true
+  const operation = kind === 'connection' ? 'DescribeConnection' : 'DescribeApiDestination'
+  return (await call<{ Description?: string }>(operation, { Name: name })).Description === Description
+}
+
 /** Creates the resources that `subscribe` needs, in one region. It remembers them, to delete them after a failure. */
 export class Provisioner {
   readonly made: { readonly kind: ResourceKind; readonly undo: () => Promise<unknown> }[] = []
@@ -48,6 +62,7 @@ export class Provisioner {
   async createConnection(Name: string, secrets?: UrlSecrets): Promise<string> {
     const { ConnectionArn } = await this.call<{ ConnectionArn: string }>('CreateConnection', {
       Name,
+      Description,
       AuthorizationType: 'API_KEY',
       AuthParameters: {
         ApiKeyAuthParameters: apiKeyFor(secrets),
@@ -61,6 +76,7 @@ export class Provisioner {
   async createDestination(Name: string, ConnectionArn: string, url: URL, rate?: number): Promise<string> {
     const { ApiDestinationArn } = await this.call<{ ApiDestinationArn: string }>('CreateApiDestination', {
       Name,
+      Description,
       ConnectionArn,
       InvocationEndpoint: url.href,
       HttpMethod: 'POST',

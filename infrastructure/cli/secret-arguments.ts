@@ -22,10 +22,22 @@ const ARGUMENTS = process.argv.slice(2)
 const isParameter = (word: string): boolean =>
   word.startsWith('--parameter=') || ARGUMENTS.some((each, at) => each === word && ARGUMENTS[at - 1] === '--parameter')
 
+const SECRET_LENGTH_MIN = 16
+
+/** No option takes a secret itself, but somebody may give one to `--secret-file`, or try `--secret`. */
+const followsSecretOption = (word: string): boolean =>
+  ARGUMENTS.some((each, at) => each === word && /^--secret(-file|-from-env)?$/.test(ARGUMENTS[at - 1] ?? '')) &&
+  word.length >= SECRET_LENGTH_MIN &&
+  !/^[A-Z_][A-Z\d_]*$/.test(word)
+
 /** Masks one argument. JSON is hidden whole, because it may be a request with credentials. */
 const shown = (word: string): string => {
   // Only the template says which of its parameters are secret.
   if (isParameter(word)) return word.replace(/^((?:--parameter=)?[^=]*=).*/s, '$1***')
+  if (followsSecretOption(word)) return '***'
+  if (/^--secret(-file|-from-env)?=/.test(word)) return word.replace(/=.*/s, '=***')
+  // A field may be a header with a token.
+  if (/^(--set=)?\w[^=\s]*Parameters[^=]*=/.test(word)) return word.replace(/^((?:--set=)?[^=]*=).*/s, '$1***')
   if (/^\s*\{.*"/s.test(word)) return '{…}'
   return /^https?:\/\//i.test(word) ? maskedUrl(word) : withoutPasswords(word)
 }

@@ -19,6 +19,8 @@ export const sourcesWithin = (whole: QueryPorts, caller: Caller): QueryPorts => 
   return {
     account,
     record,
+    // An operation checks the caller's permissions itself.
+    call: whole.call,
     queryContext,
     deliverySettings: whole.deliverySettings,
     evaluate: whole.evaluate,

@@ -53,6 +53,7 @@ export const QUERIES = {
   forecast: answer(async () => (await import('../../projections/queries/forecast/forecast.js')).forecast),
   outcome: answer(async () => (await import('../../projections/queries/forecast/outcome.js')).outcome),
   dismiss: answer(async () => (await import('../../projections/queries/undelivered/dismiss.js')).dismiss),
+  update: answer(async () => (await import('../../projections/queries/update/update.js')).update),
   overview: answer(async () => (await import('../../projections/queries/overview/overview.js')).overview),
   names: rows(async () => (await import('../../projections/queries/overview/names.js')).names),
   arns: answer(async () => (await import('../../projections/queries/overview/arns.js')).arns),

@@ -30,6 +30,7 @@ export interface QueryPorts {
   savedTables(): TableStore
   waitFor(stream: string, revision: number, watch: Watch): Promise<void>
   readonly record?: WritableQueryContext['record']
+  readonly call?: WritableQueryContext['call']
   readonly deliverySettings?: DeliverySettings
   /** The caller's account, if the query came through the server. */
   readonly account?: string
@@ -58,8 +59,8 @@ export const createPause = ({ signal }: Watch): (() => Promise<void>) => {
 }
 
 export const queryContextOf = async (sources: QueryPorts, watch: Watch): Promise<ServedQueryContext> => {
-  const { evaluate, record, deliverySettings, account } = sources
-  if (sources.queryContext) return { ...(await sources.queryContext(watch)), record, deliverySettings, account }
+  const { evaluate, record, call, deliverySettings, account } = sources
+  if (sources.queryContext) return { ...(await sources.queryContext(watch)), record, call, deliverySettings, account }
   const { ledger } = sources
   const reader = readerOf(ledger)
   const pause = createPause(watch)
@@ -87,6 +88,7 @@ export const queryContextOf = async (sources: QueryPorts, watch: Watch): Promise
     pause,
     evaluate,
     record,
+    call,
     deliverySettings,
     account,
   }

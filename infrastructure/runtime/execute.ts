@@ -2,7 +2,8 @@ import * as E from 'fp-ts/lib/Either.js'
 import type { DomainEvent } from '../../domain/catalogue.js'
 import type { ResourceDecider } from '../../domain/event-sourcing/decider.js'
 import type { EventMetadata } from '../../domain/event-sourcing/recorded.js'
-import type { Result } from '../../domain/event-sourcing/refusal.js'
+import { changedMeanwhile, type Result } from '../../domain/event-sourcing/refusal.js'
+import type { ExpectedRevision } from '../../projections/queries/undelivered/choosing.js'
 import type { Context } from './context.js'
 
 /** One resource, as a command finds it. */
@@ -26,11 +27,13 @@ export interface Execution<Command, State, Event> extends Aggregate<Command, Sta
  */
 export const execute = async <Command, State, Event extends DomainEvent>(
   context: Context,
-  origin: EventMetadata,
+  { expected, ...origin }: EventMetadata & { readonly expected?: ExpectedRevision },
   { decider, stream, load, command, createdWithToken }: Execution<Command, State, Event>,
 ): Promise<Result<State>> => {
   let state: State | undefined
   const recorded = await context.transact(stream, origin, (nowMs) => {
+    if (expected?.stream === stream && expected.revision !== context.projections.streams.headOf(stream).revision)
+      return changedMeanwhile('it')
     const loaded = load()
     if (E.isLeft(loaded)) return loaded
     const decision = E.flatMap(command(nowMs, loaded.right), (given) => decider.decide(given, loaded.right))

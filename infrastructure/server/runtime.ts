@@ -1,3 +1,4 @@
+import { apiOf } from '../api/apis.js'
 import type { Caller } from '../../domain/event-sourcing/recorded.js'
 import { withSetUps } from '../declarations/operations.js'
 import { createDeclaredSigning } from '../declarations/signing.js'
@@ -132,6 +133,8 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
       ...sources,
       deliverySettings: deliverySettingsOf(context, services),
       record: (cause, stream, decide) => context.transact(stream, { cause, caller }, decide),
+      call: (name, input, region, expected) =>
+        background.track(service(apiOf(name), name, input, { ...caller, region }, 'strict', expected)),
     }),
     health: createHealth(context, ledger, node),
     subscriberLogs,

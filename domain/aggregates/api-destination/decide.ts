@@ -12,8 +12,8 @@ import type { ResourceDecider } from '../../event-sourcing/decider.js'
 import { refuse, type Decision, type Result } from '../../event-sourcing/refusal.js'
 import type { ApiDestinationChange } from './events.js'
 import type { CreateApiDestinationRequest, UpdateApiDestinationRequest } from './requests.js'
-import { SIGNING_SECRETS_MAX } from './signing.js'
-import { evolve, type ApiDestination } from './state.js'
+import { OVERLAPPING_SECRETS_MAX, SIGNING_SECRETS_MAX } from './signing.js'
+import { evolve, retiringOf, signingSecretRefsOf, type ApiDestination } from './state.js'
 
 const DEFAULT_RATE_PER_SECOND = 300
 
@@ -51,10 +51,29 @@ interface SignApiDestination {
   readonly secretRefs: readonly string[]
 }
 
+/** Signs with a secret that the server made, unless the destination is signed already. */
+interface StartSigning {
+  readonly type: 'StartSigning'
+  readonly name: string
+  readonly secretRef: string
+}
+
+/** Signs with a new secret, and for a while with the older ones too. */
+interface RotateSigningSecret extends Omit<StartSigning, 'type'> {
+  readonly type: 'RotateSigningSecret'
+  readonly nowMs: number
+  readonly overlapMs: number
+  /** The secrets that are not in the secret store, as after an import. They cannot overlap. */
+  readonly missingRefs: readonly string[]
+}
+
 export type ApiDestinationCommand =
   | CreateApiDestination
   | UpdateApiDestination
   | SignApiDestination
+  | StartSigning
+  | RotateSigningSecret
+  | { readonly type: 'RetireSigningSecrets'; readonly nowMs: number }
   | { readonly type: 'StopSigningApiDestination' | 'DeleteApiDestination'; readonly name: string }
 
 export const failedTo = failingTo('api-destination')
@@ -74,6 +93,13 @@ export const decide = (
       return failedTo('update')(validate(command) ?? update(command.request, destination))
     case 'SignApiDestination':
       return failedTo('update')(destination ? sign(command, destination) : noSuchApiDestination(command.name))
+    case 'StartSigning':
+      if (!destination) return failedTo('update')(noSuchApiDestination(command.name))
+      return destination.signingSecretRefs ? E.right([]) : sign({ secretRefs: [command.secretRef] }, destination)
+    case 'RotateSigningSecret':
+      return failedTo('update')(destination ? rotate(command, destination) : noSuchApiDestination(command.name))
+    case 'RetireSigningSecrets':
+      return destination ? retire(command.nowMs, destination) : refuse('ResourceNotFound', 'It has been deleted.')
     case 'StopSigningApiDestination':
       if (!destination) return failedTo('update')(noSuchApiDestination(command.name))
       return E.right(
@@ -131,10 +157,36 @@ const create = (
   ])
 }
 
-const sign = ({ secretRefs }: SignApiDestination, { arn }: ApiDestination): Decision<ApiDestinationChange> =>
+const sign = (
+  { secretRefs }: Pick<SignApiDestination, 'secretRefs'>,
+  { arn }: ApiDestination,
+): Decision<ApiDestinationChange> =>
   secretRefs.length === 0 || secretRefs.length > SIGNING_SECRETS_MAX
     ? refuse('Validation', `Signing needs from 1 to ${SIGNING_SECRETS_MAX} secrets.`)
     : E.right([{ type: 'ApiDestinationSigningSet', arn, secretRefs }])
+
+const rotate = (command: RotateSigningSecret, destination: ApiDestination): Decision<ApiDestinationChange> => {
+  const { secretRef, nowMs, overlapMs, missingRefs } = command
+  const older = signingSecretRefsOf(destination)
+    .map((ref) => [ref, Math.min(destination.retiringAtMs?.[ref] ?? Infinity, nowMs + overlapMs)] as const)
+    .filter(([ref, atMs]) => atMs > nowMs && !missingRefs.includes(ref))
+  if (older.length >= OVERLAPPING_SECRETS_MAX)
+    return refuse(
+      'LimitExceeded',
+      `At most ${OVERLAPPING_SECRETS_MAX} secrets can overlap. Wait for the oldest to end, or rotate with no overlap.`,
+    )
+  const secretRefs = [secretRef, ...older.map(([ref]) => ref)]
+  return E.right([
+    { type: 'ApiDestinationSigningSet', arn: destination.arn, secretRefs, retiringAtMs: Object.fromEntries(older) },
+  ])
+}
+
+const retire = (nowMs: number, destination: ApiDestination): Decision<ApiDestinationChange> => {
+  const secretRefs = retiringOf(destination).flatMap(([ref, atMs]) => (atMs <= nowMs ? [ref] : []))
+  return E.right(
+    secretRefs.length > 0 ? [{ type: 'ApiDestinationSecretsRetired', arn: destination.arn, secretRefs }] : [],
+  )
+}
 
 const differs = <A>(given: A | undefined, current: A | undefined): given is A =>
   given !== undefined && given !== current

@@ -20,7 +20,16 @@ export const ApiDestinationChange = t.union([
   domainEvent('ApiDestinationMethodChanged', { arn, method: HttpMethod }),
   domainEvent('ApiDestinationRateChanged', { arn, ratePerSecond: t.number }),
   /** Every request is signed with each of these secrets from now on. With none, no request can be sent until some are set. */
-  domainEvent('ApiDestinationSigningSet', { arn, secretRefs: t.readonlyArray(t.string) }),
+  domainEvent(
+    'ApiDestinationSigningSet',
+    { arn, secretRefs: t.readonlyArray(t.string) },
+    {
+      /** After a rotation: by reference, when each older secret stops signing. The first secret is the new one. */
+      retiringAtMs: t.readonly(t.record(t.string, t.number)),
+    },
+  ),
+  /** The overlap of these older secrets is over. They sign no more, and are erased. */
+  domainEvent('ApiDestinationSecretsRetired', { arn, secretRefs: t.readonlyArray(t.string) }),
   /** Requests go unsigned from now on. The secrets are erased. */
   domainEvent('ApiDestinationSigningStopped', { arn }),
   domainEvent('ApiDestinationDeleted', { arn }),

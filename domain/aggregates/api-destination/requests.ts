@@ -3,6 +3,7 @@ import { PARTITION, REGION } from '../../aws/arn.js'
 import { integer, oneOf, structure, text } from '../../aws/shape.js'
 import { Description, LIST_MEMBERS, Name, NAME_PATTERN } from '../../aws/classic-api.js'
 import { Endpoint } from '../connection/endpoint.js'
+import { OVERLAP_SECONDS_MAX } from './signing.js'
 
 const ConnectionArn = text({
   min: 1,
@@ -23,5 +24,11 @@ export type CreateApiDestinationRequest = t.TypeOf<typeof CreateApiDestinationRe
 
 export const UpdateApiDestinationRequest = structure({ Name }, { ...REQUIRED, ...OPTIONAL })
 export type UpdateApiDestinationRequest = t.TypeOf<typeof UpdateApiDestinationRequest>
+
+/** AWS has no such operation. */
+export const RotateSigningSecretRequest = structure(
+  { Name },
+  { OverlapInSeconds: integer({ min: 0, max: OVERLAP_SECONDS_MAX }) },
+)
 
 export const ListApiDestinationsRequest = structure({}, { ...LIST_MEMBERS, ConnectionArn })

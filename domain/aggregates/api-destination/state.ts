@@ -13,6 +13,8 @@ export interface ApiDestination {
   readonly ratePerSecond: number
   /** Present if its requests must be signed, even when the list is empty. The secrets are in the secret store. */
   readonly signingSecretRefs?: readonly string[]
+  /** By reference, when each secret that a rotation replaced stops signing. */
+  readonly retiringAtMs?: Readonly<Record<string, number>>
   readonly createdMs: number
   readonly modifiedMs: number
 }
@@ -38,10 +40,18 @@ export const evolve = (
       return destination && { ...destination, ...changed }
     }
     case 'ApiDestinationSigningSet':
-      return destination && { ...destination, signingSecretRefs: event.secretRefs }
+      return destination && { ...destination, signingSecretRefs: event.secretRefs, retiringAtMs: event.retiringAtMs }
+    case 'ApiDestinationSecretsRetired':
+      return (
+        destination && {
+          ...destination,
+          signingSecretRefs: destination.signingSecretRefs?.filter((ref) => !event.secretRefs.includes(ref)),
+          retiringAtMs: Object.fromEntries(retiringOf(destination).filter(([ref]) => !event.secretRefs.includes(ref))),
+        }
+      )
     case 'ApiDestinationSigningStopped': {
       if (destination === undefined) return undefined
-      const { signingSecretRefs, ...unsigned } = destination
+      const { signingSecretRefs, retiringAtMs, ...unsigned } = destination
       return unsigned
     }
     case 'ApiDestinationDeleted':
@@ -52,3 +62,7 @@ export const evolve = (
 /** Lists the secrets that the destination refers to. A secret that nothing refers to is erased. */
 export const signingSecretRefsOf = (destination: ApiDestination | undefined): readonly string[] =>
   destination?.signingSecretRefs ?? []
+
+/** Lists the secrets that a rotation replaced and that still sign, each with the end of its overlap. */
+export const retiringOf = ({ retiringAtMs = {} }: ApiDestination): [secretRef: string, atMs: number][] =>
+  Object.entries(retiringAtMs)

@@ -9,9 +9,16 @@ import {
 import {
   CreateApiDestinationRequest,
   ListApiDestinationsRequest,
+  RotateSigningSecretRequest,
   UpdateApiDestinationRequest,
 } from '../../../domain/aggregates/api-destination/requests.js'
-import type { ApiDestination } from '../../../domain/aggregates/api-destination/state.js'
+import { DEFAULT_OVERLAP_SECONDS, newSigningSecret } from '../../../domain/aggregates/api-destination/signing.js'
+import {
+  retiringOf,
+  signingSecretRefsOf,
+  type ApiDestination,
+} from '../../../domain/aggregates/api-destination/state.js'
+import { refuse } from '../../../domain/event-sourcing/refusal.js'
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import { ByName, oneFilter } from '../../../domain/aws/classic-api.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
@@ -24,6 +31,7 @@ import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
 import { classicOperation, type Call } from '../operation.js'
 import { apiDestinationCommands } from './commands.js'
+import { retireSecretsWhenDue } from './follow-ups.js'
 
 /** Returns the signing secrets that a new API destination starts with, or `undefined` if it is not to be signed. */
 export type SigningSecretsFor = (account: string, name: string) => readonly string[] | undefined
@@ -64,7 +72,46 @@ export const apiDestinationOperations = (
       : run(call, request.Name, commandFor())
   }
 
+  /** Runs a command with a new secret. The answer has the secret if the command took it, and nothing shows it again. */
+  const withNewSecret = async (call: Call, name: string, commandFor: (secretRef: string) => ApiDestinationCommand) => {
+    const SigningSecret = newSigningSecret(() => random.uuid())
+    let newRef = ''
+    try {
+      const signed = await runWithSecrets(call, name, [SigningSecret], (refs) => commandFor((newRef = refs[0]!)))
+      return E.map((destination: ApiDestination) => {
+        const ends = retiringOf(destination).map(([, atMs]) => atMs)
+        return {
+          ApiDestinationArn: destination.arn,
+          ...(signingSecretRefsOf(destination).includes(newRef) && { SigningSecret }),
+          OverlapEndTime: ends.length > 0 ? new Date(Math.max(...ends)) : undefined,
+        }
+      })(signed)
+    } finally {
+      // This runs even after a failure, because a rotation may have been recorded without our learning so.
+      const destination = projections.apiDestinations.byName(call.caller, name)
+      if (destination?.signingSecretRefs?.includes(newRef)) await retireSecretsWhenDue(context, secrets, destination)
+    }
+  }
+
   return {
+    StartSigning: classicOperation(ByName, ({ Name: name }, call) =>
+      withNewSecret(call, name, (secretRef) => ({ type: 'StartSigning', name, secretRef })),
+    ),
+
+    RotateSigningSecret: classicOperation(RotateSigningSecretRequest, async (request, call) => {
+      const { Name: name, OverlapInSeconds = DEFAULT_OVERLAP_SECONDS } = request
+      if (signingSecretsFor(call.caller.account, name))
+        return refuse(
+          'InvalidState',
+          `The signing setting gives the secrets of ${name}, and a restart would bring them back. Rotate them there.`,
+        )
+      const missingRefs: string[] = []
+      for (const ref of signingSecretRefsOf(projections.apiDestinations.byName(call.caller, name)))
+        if ((await secrets.get(ref)) === undefined) missingRefs.push(ref)
+      const overlap = { nowMs: context.clock.nowMs(), overlapMs: 1000 * OverlapInSeconds, missingRefs }
+      return withNewSecret(call, name, (secretRef) => ({ type: 'RotateSigningSecret', name, secretRef, ...overlap }))
+    }),
+
     // The quota spans streams, so no expected revision can guard it.
     CreateApiDestination: classicOperation(CreateApiDestinationRequest, (request, call) =>
       context.withLock(streams.apiDestination(call.caller, ''), () => create(request, call).then(receiptOf)),

@@ -1,10 +1,25 @@
 // The commands that the server gives by itself, some time after a caller's change.
+import * as E from 'fp-ts/lib/Either.js'
+import { apiDestinationDecider } from '../../../domain/aggregates/api-destination/decide.js'
+import {
+  retiringOf,
+  signingSecretRefsOf,
+  type ApiDestination,
+} from '../../../domain/aggregates/api-destination/state.js'
+import { parseArn } from '../../../domain/aws/arn.js'
+import { streams } from '../../../domain/event-sourcing/streams.js'
 import { transitionDueMs, type Bus } from '../../../domain/aggregates/bus/state.js'
 import type { EventSource } from '../../../domain/aggregates/event-source/state.js'
 import type { Subscriber } from '../../../domain/aggregates/subscriber/state.js'
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
-import { busCommands, runAndEraseUnused, runOrKeepTrying, subscriberCommands } from './commands.js'
+import {
+  busCommands,
+  executeAndEraseUnused,
+  runAndEraseUnused,
+  runOrKeepTrying,
+  subscriberCommands,
+} from './commands.js'
 
 /** Waits for work that is due already, so that the caller's next call finds it done. Later work is only scheduled. */
 export const runWhenDue = async (
@@ -58,4 +73,29 @@ export const endGraceWhenDue = async (context: Context, secrets: SecretStore, so
   await runWhenDue(context, untilMs, `retiring a credential of ${arn}`, () =>
     runAndEraseUnused(context, secrets, { cause: 'GraceEnd' }, arn, endGrace, [secretRef]),
   )
+}
+
+/** Erases each signing secret that a rotation replaced, when its overlap is over. */
+export const retireSecretsWhenDue = async (
+  context: Context,
+  secrets: SecretStore,
+  destination: ApiDestination,
+): Promise<void> => {
+  const { arn, name } = destination
+  for (const [secretRef, atMs] of retiringOf(destination))
+    await runWhenDue(context, atMs, `retiring a signing secret of ${arn}`, () =>
+      executeAndEraseUnused(
+        context,
+        secrets,
+        { cause: 'OverlapEnd' },
+        {
+          decider: apiDestinationDecider,
+          stream: streams.apiDestination(parseArn(arn), name),
+          load: () => E.right(context.projections.apiDestinations.byArn(arn)),
+          command: (nowMs) => E.right({ type: 'RetireSigningSecrets', nowMs } as const),
+          secretRefsOf: signingSecretRefsOf,
+          stored: [secretRef],
+        },
+      ),
+    )
 }

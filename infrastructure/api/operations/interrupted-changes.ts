@@ -4,7 +4,13 @@ import { alignManagedRules } from '../../runtime/archives.js'
 import type { Context } from '../../runtime/context.js'
 import type { SecretStore } from '../../storage/secrets/secret-store.js'
 import { settleClaim } from './claims.js'
-import { endGraceWhenDue, finishProvisioning, finishTransition, runWhenDue } from './follow-ups.js'
+import {
+  endGraceWhenDue,
+  finishProvisioning,
+  finishTransition,
+  retireSecretsWhenDue,
+  runWhenDue,
+} from './follow-ups.js'
 import type { Pipes } from '../../pipes/pipes.js'
 import { finishPipeTransition, watchPipeTransitions } from './pipes.js'
 
@@ -26,11 +32,13 @@ const finishAll = async (
   }
   for (const subscriber of subscribers.all()) await finishProvisioning(context, subscriber)
   for (const source of eventSources.all()) await endGraceWhenDue(context, secrets, source)
+  for (const destination of context.projections.apiDestinations.all())
+    await retireSecretsWhenDue(context, secrets, destination)
   await alignManagedRules(context)
   await Promise.all(context.projections.pipes.all().map((pipe) => finishPipeTransition(context, pipes, pipe)))
 }
 
-const CAN_BE_HALF_DONE = new Set(['bus', 'subscriber', 'source', 'archive'])
+const CAN_BE_HALF_DONE = new Set(['bus', 'subscriber', 'source', 'destination', 'archive'])
 
 /**
  * Finishes what earlier servers left half done, and from then on what other nodes begin. It does not wait for a node to

@@ -3,6 +3,7 @@ import { requestFromJson, responseToJson } from '../../settings/api-json.js'
 import { parseObject, readObject, type JsonObject } from '../../support/input/json.js'
 import { createClient, regionOf, type ClientOptions } from '../client.js'
 import { EXIT } from '../failures.js'
+import { withArns } from '../names-for-arns.js'
 import { print, warn, type OutputOptions } from '../terminal.js'
 
 /** A resource can be reached only from its own region, so an ARN in the request says which is meant. */
@@ -19,7 +20,8 @@ interface PartlyFailed {
 }
 
 export const call = async (operation: string, input: string, options: ClientOptions & OutputOptions): Promise<void> => {
-  const json = input.startsWith('@') ? await readObject(input.slice(1)) : parseObject(input, 'The input')
+  const given = input.startsWith('@') ? await readObject(input.slice(1)) : parseObject(input, 'The input')
+  const json = await withArns(operation, given, { ...options, region: options.region ?? regionNamedIn(given) })
   const client = createClient(options.endpoint, options.region ?? regionNamedIn(json) ?? regionOf(options))
   const response = await client<PartlyFailed>(operation, requestFromJson(json))
   print(...responseToJson(response, options.json ? 0 : 2).split('\n'))

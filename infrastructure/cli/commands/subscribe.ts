@@ -9,8 +9,10 @@ import { hasTokenInPath, maskedUrl } from '../secret-arguments.js'
 import { parseAddress, type Address } from '../subscribing/address.js'
 import type { NameOptions } from '../subscribing/plan.js'
 import { ensureSubscription, type SubscribeResult } from '../subscribing/subscription.js'
+import { suggestion } from '../suggestion.js'
 import { type OutputOptions } from '../terminal.js'
 import { forecastOf, reportWithWarnings, type Warning } from '../warnings.js'
+import { secretInWords } from './rotate.js'
 
 export interface SubscribeOptions extends ClientOptions, OutputOptions, NameOptions {
   readonly filter?: string
@@ -104,10 +106,12 @@ export const subscribe = async (bus: string, url: string, options: SubscribeOpti
   const { name, plan, settings, ...result } = subscription
   const { filters, ...limits } = settings
   const forecast = await forecastOf(inspectServer(options.endpoint), { subscriber: result.subscriberArn })
+  const alreadySigned = `It was signed already, and its secret is not shown again. For a new one: ${suggestion(options, 'rotate', name)}`
   reportWithWarnings(
     options,
     { ...result, ...limits, filterChanged: result.changed.includes('filters') },
     { ...forecast, warnings: [...forecast.warnings, ...warningsAbout(subscription, address, options)] },
     ...inWords(subscription, address.whole, forecast.blocked > 0),
+    ...(options.sign ? [result.signingSecret ? secretInWords(result.signingSecret) : alreadySigned] : []),
   )
 }

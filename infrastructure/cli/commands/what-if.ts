@@ -112,9 +112,20 @@ const namingOf = ({ operation, subscriber, subscriberArn }: WhatIf): Record<stri
   return { [operation === 'PutRule' ? 'Name' : 'Rule']: name, ...(bus !== 'default' && { EventBusName: bus }) }
 }
 
-export const nextStep = (answer: WhatIf, file: string, update: object, source: Source = {}): string[] => {
-  const { refusal, imported, changes, operation, subscriberArn } = answer
+export const nextStep = (
+  answer: WhatIf,
+  file: string,
+  update: object,
+  source: Source = {},
+  given?: string,
+): string[] => {
+  const { refusal, imported, changes, operation, subscriber, subscriberArn, etag } = answer
   if (refusal || imported || changes.length === 0) return []
+  const resets = changes.some(({ silentReset }) => silentReset) ? ['--allow-resets'] : []
+  if (etag)
+    return [
+      `To apply it, run: ${suggestion(source, 'update', given ?? subscriber, file, '--if-match', etag, ...resets)}`,
+    ]
   const missing = Object.entries(namingOf(answer)).flatMap(([member, value]) =>
     member in update ? [] : `"${member}": "${value}"`,
   )
@@ -131,7 +142,7 @@ export const whatIf = async (subscriber: string, file: string, options: WhatIfOp
   const answer = await inspect(options, (inspector, watch) =>
     inspector.whatIf({ subscriber, update, since, until, examples }, watch),
   )
-  const closing = ['Nothing was changed or sent.', ...nextStep(answer, file, update, options)].join(' ')
+  const closing = ['Nothing was changed or sent.', ...nextStep(answer, file, update, options, subscriber)].join(' ')
   report(options, answer, ...whatIfInWords(answer), [styled('dim', closing)])
   if (options.check && !answer.harmless) process.exitCode = EXIT.failure
 }

@@ -21,6 +21,18 @@ export const asWholeNumber = (min: number, max: number) => {
 export const asCount = asWholeNumber(0, 999_999_999)
 export const asPort = asWholeNumber(0, 65_535)
 
+const UNITS_IN_SECONDS: Readonly<Record<string, number>> = { s: 1, m: 60, h: 3600, d: 86_400 }
+
+/** Reads a time such as `90s` or `2h` as a whole number of `unit`, which is also the unit of a bare number. */
+export const asDuration = (unit: string, min: number, max: number, expected: string) => (text: string) => {
+  const [, amount, given] = /^(\d+)([smhd])?$/.exec(text) ?? []
+  const count = (Number(amount) * UNITS_IN_SECONDS[given ?? unit]!) / UNITS_IN_SECONDS[unit]!
+  if (!Number.isInteger(count) || count < min || count > max) throw new InvalidArgumentError(`Give ${expected}.`)
+  return count
+}
+
+export const asSeconds = asDuration('s', 60, 86_400, 'a time from 60s to 24h, such as 90s, 10m or 2h')
+
 /** Parses an option that may be repeated, or given as a list with commas. */
 export const asList = (text: string, earlier: string[] = []): string[] => [...new Set([...earlier, ...text.split(',')])]
 
@@ -45,7 +57,7 @@ export const lazily =
 /** Parses an option that may be repeated, and whose values may hold commas. */
 export const asRepeated = (text: string, earlier: string[] = []): string[] => [...earlier, text]
 
-const asPair = (text: string, earlier: Record<string, string> = {}): Record<string, string> => {
+export const asPair = (text: string, earlier: Record<string, string> = {}): Record<string, string> => {
   const at = text.indexOf('=')
   if (at < 1) throw new InvalidArgumentError('Give a name, then =, then the value.')
   return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) }

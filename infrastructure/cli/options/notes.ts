@@ -35,7 +35,44 @@ Another account's subscribers are not counted.
 
 JSON: subscriberArn, eventBusArn, apiDestinationArn, retries, maxAgeSeconds,
 retentionDays, retriesEveryStatus, keepsUndelivered, ratePerSecond, created,
-changed, filterChanged, sharedWith.`,
+changed, filterChanged, sharedWith, and signingSecret if --sign made one.`,
+
+  update: `
+A field is named as history and diff name it: RetryPolicy.MaxRetryAttempts,
+FilterConfiguration.Filters[METADATA].Pattern, Targets[ID].InputPath. A value is
+text if the field is, and otherwise JSON, and an object is merged. A rule and
+its targets take separate updates. It never asks a question, and only --dry-run
+works with --ledger.
+
+JSON: subscriberArn, operation, dryRun, applied, changes, etag, whatIf.`,
+
+  unsubscribe: `
+The destination and the connection go too, if subscribe made them and nothing
+else uses them. The bus always stays.
+
+JSON: subscriberArn, dryRun, removed, kept (each with a reason), abandoned,
+undelivered.`,
+
+  replay: `
+For a subscriber it makes a copy that has a period, so the target gets every
+matching event, even one that it has had. --since is at least five minutes ago.
+For an archive, the period is of the events' own time.
+
+JSON: name, and subscriberArn or replayArn.`,
+
+  rotate: `
+It applies to every subscriber of the destination, and starts signing if the
+destination was unsigned. An earlier overlap goes on, but no longer than this.
+
+JSON: apiDestinationArn, signingSecret, overlapEndsAt.`,
+
+  receive: `
+It is safe to repeat, and with another secret it rotates. Without a secret it
+makes one for GitHub. The other providers make theirs, some only once they have
+the URL, so run it without one first if you need to.
+
+JSON: eventSourceArn, eventBusArn, url, created, secretChanged, awaitsSecret,
+and secret if it made one.`,
 
   publish: `
 The input is JSON Lines, in which blank lines are skipped, or one JSON array, or

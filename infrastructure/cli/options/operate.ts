@@ -1,11 +1,14 @@
 // The options of the commands that run a server, call its API, or maintain a ledger.
-import { InvalidArgumentError, Option, type Command } from 'commander'
+import { Option, type Command } from 'commander'
+import { apiOf, OPERATION_NAMES } from '../../api/apis.js'
 import type { ApplyOptions } from '../commands/apply.js'
 import {
   among,
+  asDuration,
   asList,
   asPort,
   asRepeated,
+  asSeconds,
   asTime,
   asWholeNumber,
   checked,
@@ -53,18 +56,21 @@ const asOperation = checked(
   "an operation's name, such as ListEventBuses",
 )
 
-const UNITS_IN_SECONDS: Readonly<Record<string, number>> = { s: 1, m: 60, h: 3600, d: 86_400 }
-
-/** Reads a time such as `90s` or `2h` as a whole number of `unit`, which is also the unit of a bare number. */
-const asDuration = (unit: string, min: number, max: number, expected: string) => (text: string) => {
-  const [, amount, given] = /^(\d+)([smhd])?$/.exec(text) ?? []
-  const count = (Number(amount) * UNITS_IN_SECONDS[given ?? unit]!) / UNITS_IN_SECONDS[unit]!
-  if (!Number.isInteger(count) || count < min || count > max) throw new InvalidArgumentError(`Give ${expected}.`)
-  return count
-}
-
-const asSeconds = asDuration('s', 60, 86_400, 'a time from 60s to 24h, such as 90s, 10m or 2h')
 const asDays = asDuration('d', 1, 365, 'a whole number of days from 1 to 365')
+
+const API_TITLES = { v2: 'Custom Event Bus', classic: 'Classic', pipes: 'Pipes' }
+
+/** Lists each API's operations as `call` takes them, in lines of at most 80 characters. */
+const operationsInWords = (): string =>
+  (['v2', 'classic', 'pipes'] as const)
+    .map((api) => {
+      const names = OPERATION_NAMES[api].map((name) => (apiOf(name) === api ? name : `${api}:${name}`))
+      return `\n${API_TITLES[api]} operations:\n${names
+        .join(' ')
+        .replace(/(.{1,78})(?: |$)/g, '  $1\n')
+        .trimEnd()}`
+    })
+    .join('\n')
 
 export const addCalls = ({ writing }: CommandFactories): void => {
   writing('subscribe', "deliver a bus's events to a URL, making whatever is missing")
@@ -72,6 +78,7 @@ export const addCalls = ({ writing }: CommandFactories): void => {
     .argument('<url>', 'where to POST each event')
     .option('--filter <pattern>', "an event pattern for the event's data")
     .option('--name <name>', "the subscriber's name (default: made from the URL)")
+    .option('--sign', 'sign its requests, and print the secret once; with --name, all that is made has that name')
     .option('--retries <count>', 'how often to retry a failed event (default when new: 185)', asWholeNumber(0, 185))
     .option('--max-age <time>', 'for how long to try an event, from 60s to 24h (default when new: 24h)', asSeconds)
     .option('--retry-every-status', 'retry a 404, a redirect and any other status (default when new)')
@@ -112,7 +119,8 @@ export const addCalls = ({ writing }: CommandFactories): void => {
       'such as DescribeSubscriber, or classic:PutEvents for a name that several APIs have',
       asOperation,
     )
-    .argument('[input]', 'JSON, or @FILE', '{}')
+    .argument('[input]', 'JSON, or @FILE; a name can stand for an ARN', '{}')
+    .addHelpText('after', operationsInWords)
     .action(lazily(async () => (await import('../commands/call.js')).call))
 }
 

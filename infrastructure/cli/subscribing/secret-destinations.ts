@@ -25,8 +25,13 @@ export interface Candidate extends Listed {
   readonly hasSameSecrets: boolean
 }
 
-/** The destinations that `subscribe` made for this endpoint with any secrets, in this release or an earlier one. */
-export const candidatesFor = async (call: Client, address: Address, secrets: UrlSecrets): Promise<Candidate[]> => {
+/** The destinations that `subscribe` made for this endpoint with any secrets, in this release or an earlier one. With `ownName` it is only the one of that name. */
+export const candidatesFor = async (
+  call: Client,
+  address: Address,
+  secrets: UrlSecrets | undefined,
+  ownName?: string,
+): Promise<Candidate[]> => {
   const { endpoint, whole } = address
   const isCandidate = ({ Name, InvocationEndpoint }: Listed): boolean =>
     Name.startsWith(`${nameFor(endpoint, HOST_LENGTH_MAX)}-`) ||
@@ -35,14 +40,16 @@ export const candidatesFor = async (call: Client, address: Address, secrets: Url
   let NextToken: string | undefined
   do {
     const page = await call<{ ApiDestinations: Listed[]; NextToken?: string }>('ListApiDestinations', {
-      NamePrefix: hostInName(endpoint, HOST_LENGTH_MAX),
+      NamePrefix: ownName ?? hostInName(endpoint, HOST_LENGTH_MAX),
       NextToken,
     })
-    const listed = page.ApiDestinations.filter(isCandidate)
+    const listed = page.ApiDestinations.filter((each) =>
+      ownName === undefined ? isCandidate(each) : each.Name === ownName,
+    )
     const { ConnectionArns } = await call<{ ConnectionArns: string[] }>('CompareConnections', {
       Names: listed.map(({ ConnectionArn }) => parseResourceArn(ConnectionArn).name),
-      InvocationHttpParameters: { QueryStringParameters: secrets.query },
-      ApiKeyValue: secrets.authorization,
+      InvocationHttpParameters: { QueryStringParameters: secrets?.query },
+      ApiKeyValue: secrets?.authorization,
     })
     // Release 0.1.0 left the query in the endpoint.
     for (const each of listed)

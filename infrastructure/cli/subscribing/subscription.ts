@@ -32,6 +32,8 @@ export interface SubscribeResult extends Arns {
   readonly changed: readonly (keyof SubscribeSettings | 'secrets')[]
   /** The other subscribers of its destination, which share its rate and its secrets. */
   readonly sharedWith: readonly string[]
+  /** It is present only if this command started the signing. */
+  readonly signingSecret?: string
 }
 
 /** A subscriber's target cannot be changed, so one that has another can only be refused. */
@@ -43,7 +45,7 @@ const checkUsable = ({ name, state, targetArn }: Resource<'subscriber'>, wantedA
 }
 
 const destinationFor = async (provisioner: Provisioner, plan: Plan, { endpoint, secrets }: Address, rate?: number) => {
-  if (!secrets) return provisioner.destination(endpoint, rate)
+  if (!secrets && !plan.isOwn) return provisioner.destination(endpoint, rate)
   if (plan.candidate) return plan.candidate.ApiDestinationArn
   const connectionArn = await provisioner.createConnection(plan.destinationName, secrets)
   return provisioner.createDestination(plan.destinationName, connectionArn, endpoint, rate)
@@ -76,6 +78,19 @@ export const ensureSubscription = async (
     if (existing) checkUsable(existing, apiDestinationArn)
     const eventBusArn = bus?.arn ?? (await provisioner.createBus(busName, given.retentionDays, given.keepsUndelivered))
     await provisioner.untilCreated(eventBusArn)
+    const sharedWith = subscribersIn(resources)
+      .filter((each) => each.targetArn === apiDestinationArn && each !== existing)
+      .map(fullNameOf)
+    if (options.sign && !plan.isOwn && sharedWith.length > 0)
+      throw new OperatorError(
+        `Its destination is shared with ${sharedWith.join(', ')}, so the secret would be too. Subscribe under a new --name, which gets a destination of its own.`,
+      )
+    const sign = async () =>
+      options.sign
+        ? (await call<{ SigningSecret?: string }>('StartSigning', { Name: plan.destinationName })).SigningSecret
+        : undefined
+    // A new subscriber must send nothing unsigned. For an existing one signing comes last, so no failure loses the secret.
+    const firstSecret = existing ? undefined : await sign()
     const subscriberArn =
       existing?.arn ??
       (await provisioner.createSubscriber(plan.name, eventBusArn, apiDestinationArn, {
@@ -99,9 +114,8 @@ export const ensureSubscription = async (
       settings,
       created: provisioner.made.map(({ kind }) => kind),
       changed: hasNewSecrets ? [...changed, 'secrets'] : changed,
-      sharedWith: subscribersIn(resources)
-        .filter(({ arn, targetArn }) => targetArn === apiDestinationArn && arn !== subscriberArn)
-        .map(fullNameOf),
+      sharedWith,
+      signingSecret: existing ? await sign() : firstSecret,
     }
   } catch (error) {
     await provisioner.undo()

@@ -133,18 +133,19 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
   // Queries bypass the process, which answers nothing once it has ended. Only those that write go through it.
   const sourcesFor = (requestId: string): QueryPorts => {
     const { process, runtime, ports } = harness
-    const { record, ...sources } = runtime.sourcesFor({ ...caller, requestId })
+    const { record, call, ...sources } = runtime.sourcesFor({ ...caller, requestId })
     return {
       ...sources,
       ledger: ports.ledger,
       evaluate: (evaluation) => ports.evaluator.evaluate(evaluation),
-      record: record && ((...call) => process.whileAlive(() => record(...call))),
+      record: record && ((...given) => process.whileAlive(() => record(...given))),
+      call: call && ((...given) => process.whileAlive(() => call(...given))),
     }
   }
   const inspector = inspectorOver(async function* (name, request, watch) {
     await clock.quiet()
-    // Only a redrive and a dismissal are recorded. Asking anything else must not change the ids that follow.
-    const requestId = name === 'redrive' || name === 'dismiss' ? requestIds.uuid() : name
+    // Only a redrive, a dismissal and an update are recorded. Asking anything else must not change the ids that follow.
+    const requestId = ['redrive', 'dismiss', 'update'].includes(name) ? requestIds.uuid() : name
     yield* rowsFrom(sourcesFor(requestId))(name, request, watch)
   })
 

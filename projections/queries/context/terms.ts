@@ -30,7 +30,7 @@ const SUBSCRIBER: Terms = {
   age: 'MaxEventAgeInSeconds',
   queue: 'on-failure destination',
   retarget: "A subscriber's target cannot be changed, so make a new subscriber.",
-  rematch: 'a replay would deliver it',
+  rematch: '"ledgerbus redrive --missed" would send it',
   canPause: true,
 }
 
@@ -43,7 +43,7 @@ const RULE: Terms = {
   age: 'MaximumEventAgeInSeconds',
   queue: 'dead-letter queue',
   retarget: 'Give the target another Arn with PutTargets.',
-  rematch: 'it would have to be sent again, or replayed from an archive',
+  rematch: '"ledgerbus redrive --missed" would send it',
   canPause: false,
 }
 

@@ -124,7 +124,7 @@ export const deliveryFinding = async (
       last = undefined
       const { hasFilterVersions, owner } = termsOf(subscriptionContext.latest.subscription)
       outcome = isRedrive
-        ? `Redriven${by(recorded)}.`
+        ? `Redriven${by(recorded)}${event.missed ? ', because it had never been matched and the filters now match it' : ''}.`
         : `Matched by ${hasFilterVersions ? `filter version ${filterVersion}` : `the ${owner}`}${deliveryType === 'REPLAY' ? ', in a replay' : ''}.`
       steps.push([recorded, { type: isRedrive ? 'redriven' : 'matched', text: outcome, caller }])
     } else if ('attempts' in event) {

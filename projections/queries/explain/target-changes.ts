@@ -16,6 +16,7 @@ const ACTIONS: Phrases = {
   ApiDestinationConnectionChanged: (event) => `was given connection ${parseResourceArn(event.connectionArn).name}`,
   ApiDestinationSigningSet: ({ secretRefs }) =>
     `was ${secretRefs.length > 0 ? 'given' : 'set to wait for'} signing secrets`,
+  ApiDestinationSecretsRetired: 'stopped signing with an older secret',
   ApiDestinationSigningStopped: 'was declared unsigned',
   ApiDestinationDeleted: 'was deleted',
   ConnectionCredentialsReplaced: 'was given new credentials',

@@ -125,6 +125,7 @@ const ACTIONS: Phrases = {
   WebhookGraceEnded: 'retired the previous credential of %',
   WebhookCredentialRevealed: 'read the credential of %',
   ApiDestinationSigningSet: 'set the signing secrets of %',
+  ApiDestinationSecretsRetired: 'stopped signing with an older secret of %',
   ApiDestinationSigningStopped: 'stopped signing the requests to %',
   ConnectionAuthorized: 'authorized %',
   ConnectionAuthorizationFailed: ({ final }) =>

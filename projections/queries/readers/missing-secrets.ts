@@ -14,7 +14,8 @@ const CREDENTIAL_EVENTS: readonly DomainEvent['type'][] = [
   'WebhookCredentialRotated',
 ]
 
-const UNTIL_SIGNING_IS_GIVEN = 'nothing is sent until the signing setting gives them, or declares it unsigned'
+const UNTIL_SIGNING_IS_GIVEN =
+  'nothing is sent until a rotation or the signing setting gives them, or the setting declares it unsigned'
 
 const CONSEQUENCES: Partial<Record<ResourceKind, string>> = {
   connection: 'nothing is sent until UpdateConnection gives them again',

@@ -1,5 +1,5 @@
 // Chooses among the undelivered events of a subscriber, a rule or a target, and records a decision about them. `redrive`
-// and `dismiss` both work this way, and they are the only queries that write.
+// and `dismiss` both work this way.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { oneOf, structure, text } from '../../../domain/aws/shape.js'
@@ -67,6 +67,11 @@ export interface Chosen {
 type Operation = 'Redrive' | 'Dismiss'
 type Decided = Decision<DeliveriesRedriven | DeliveriesDismissed>
 
+export interface ExpectedRevision {
+  readonly stream: string
+  readonly revision: number
+}
+
 /** A query context that can also append to the ledger, on behalf of a caller. */
 export interface WritableQueryContext extends QueryContext {
   /** Appends what `decide` returns, once the projections hold the whole stream. A read-only ledger lacks it. */
@@ -74,6 +79,13 @@ export interface WritableQueryContext extends QueryContext {
     operation: Operation,
     stream: string,
     decide: (nowMs: number) => Decided,
+  ) => Promise<Result<unknown>>
+  /** Calls an operation of the API in a region, unless its resource has moved on. It is present when `record` is. */
+  readonly call?: (
+    operation: string,
+    input: object,
+    region: string,
+    expected: ExpectedRevision,
   ) => Promise<Result<unknown>>
 }
 

@@ -17,7 +17,7 @@ import { pipeFields } from '../history/fields.js'
 import { subscriptionVersions } from '../readers/subscriptions.js'
 import { versionsUntil } from '../readers/versions.js'
 import type { Side } from './comparison.js'
-import { checkMembers, type Proposal, type Update } from './proposal.js'
+import { checkMembers, etagOf, type Proposal, type Update } from './proposal.js'
 import { targetOf } from './rendering.js'
 
 /** The fields that past records can try, and those that make no difference to any record. */
@@ -59,6 +59,7 @@ export const proposePipe = async (
   if ((update.Name ?? name) !== name)
     return refuse('InvalidInput', `The request is for another pipe. Leave out its Name, or give ${name}.`)
 
+  const etag = etagOf(context.projections, resource.stream)
   const pipe = (await versionsUntil(subscriptionVersions(context, resource))).at(-1)!.state as Pipe
   const decision = E.flatMap(decodeRequest(UpdatePipeRequest, { ...update, Name: name }, 'Validation'), (request) =>
     pipe.deleted ? pipeNotFound(name) : decide({ type: 'Update', request }, pipe),
@@ -78,6 +79,7 @@ export const proposePipe = async (
       operation: 'UpdatePipe',
       subscriber: name,
       subscriberArn: arn,
+      etag,
       deletedAt: isoIfAny(deletedMs),
       refusal: E.isLeft(decision) ? decision.left : undefined,
       changes,

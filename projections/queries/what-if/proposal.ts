@@ -47,6 +47,10 @@ export interface Proposal extends Omit<Comparison, 'examplesMax'> {
 export const checkMembers = (shape: AnyShape, update: Update): Result<void> =>
   refuseUnknownMembers(structure({ update: shape }), { update }, 'InvalidInput')
 
+/** Stands for a resource as it is now. It is the start of its last record's hash, so a namesake has another. */
+export const etagOf = ({ streams }: QueryContext['projections'], stream: string): string =>
+  streams.headOf(stream).hash.slice(0, 12)
+
 interface Decided {
   readonly refusal?: Refusal
   readonly events: readonly SubscriberChange[]
@@ -105,6 +109,7 @@ export const proposeUpdate = async (
   const bus = context.projections.directory.byId(busIdOf(resource))
   if (!bus) return refuse('ResourceNotFound', `No events of ${resource.busArn} have been imported.`)
 
+  const etag = etagOf(context.projections, resource.stream)
   const versions = await versionsUntil(subscriberVersions(context, resource))
   const { state: subscriber, subscription: before } = versions.at(-1)!
   const { refusal, events, updated } = decideUpdate(context, resource, subscriber, update)
@@ -121,6 +126,7 @@ export const proposeUpdate = async (
     operation: 'UpdateSubscriber',
     subscriber: fullNameOf(resource),
     subscriberArn: arn,
+    etag,
     imported,
     deletedAt: isoIfAny(resource.deletedMs),
     notJudged: rendersBacklogAnew && hasBacklogBefore(context, resource, period) ? ['backlog'] : [],

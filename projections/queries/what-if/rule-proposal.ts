@@ -10,6 +10,7 @@ import {
   isEnabled,
   ruleArn,
   ruleNotFound,
+  ruleStream,
   type Rule,
 } from '../../../domain/aggregates/rule/state.js'
 import { decodeRequest } from '../../../domain/aws/violations.js'
@@ -33,7 +34,7 @@ import { changesBetween } from '../history/changes.js'
 import { ruleFields, type Fields } from '../history/fields.js'
 import { ruleSubscriptions } from '../readers/subscriptions.js'
 import type { Pair, Side } from './comparison.js'
-import { checkMembers, type Proposal, type Update } from './proposal.js'
+import { checkMembers, etagOf, type Proposal, type Update } from './proposal.js'
 import { targetOf } from './rendering.js'
 import { isRuleArn } from '../../../domain/targets/forwarding.js'
 import { validateTargets } from '../../../domain/aggregates/rule/targets.js'
@@ -154,6 +155,7 @@ export const proposeRule = async (
   const arn = ruleArn(bus.arn, name)
   const fullName = fullNameOf({ name, busArn: bus.arn })
   const { imported } = bus
+  const etag = etagOf(projections, ruleStream(bus.arn, name))
   const known = await currentRule(context, bus, arn)
   const before = known.rule
   const fieldsOf = (rule: Rule | undefined, unknown = known.unknown): Fields =>
@@ -186,6 +188,7 @@ export const proposeRule = async (
       operation,
       subscriber: fullName,
       subscriberArn: arn,
+      etag: before && !imported ? etag : undefined,
       creates: before ? undefined : after && true,
       refusal: E.isLeft(decision) ? decision.left : undefined,
       changes: isAccepted

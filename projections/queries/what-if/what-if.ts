@@ -4,7 +4,7 @@
 import * as E from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
 import { anyStructure, structure } from '../../../domain/aws/shape.js'
-import type { Refusal } from '../../../domain/event-sourcing/refusal.js'
+import type { Refusal, Result } from '../../../domain/event-sourcing/refusal.js'
 import { withHashChecks, damageMember, type MaybeDamaged } from '../readers/damage.js'
 import type { QueryContext, Query } from '../context/query.js'
 import type { FieldChange } from '../history/changes.js'
@@ -49,6 +49,8 @@ export interface WhatIf extends Counts, MaybeDamaged {
   /** These two are the subscriber's, the rule's or the pipe's. */
   readonly subscriber: string
   readonly subscriberArn: string
+  /** Given to `update` as `ifMatch`, it applies the request only if the resource is still as it was here. */
+  readonly etag?: string
   /** The rule does not exist, and the request would create it. */
   readonly creates?: true
   /** The counts for each target of a rule. */
@@ -96,7 +98,7 @@ export interface WhatIf extends Counts, MaybeDamaged {
 const PARTLY_UNSEEN = 'That covers only the events you can see: the new filters may match others on this bus.'
 
 /** The request's members tell a rule from a subscriber of the same name, and mean a rule that does not exist yet. */
-const propose = async (context: QueryContext, { subscriber: given, update }: WhatIfRequest, period: Period) => {
+export const propose = async (context: QueryContext, { subscriber: given, update }: WhatIfRequest, period: Period) => {
   const has = (...members: string[]) => members.some((member) => member in update)
   const found = resolveSubscriber(context.projections, given)
   const subscriber = resolve(context.projections, given, { kinds: ['subscriber'] })
@@ -115,6 +117,9 @@ const propose = async (context: QueryContext, { subscriber: given, update }: Wha
       ? found
       : subscriber
 }
+
+export const asMeant = (changes: readonly FieldChange[]): FieldChange[] =>
+  changes.map(({ silentReset, ...change }) => change)
 
 const notJudgedIn = ({ pairs, changesMatching, facts }: Proposal, { events, byPair }: ComparisonResult) => {
   const isUntried = ({ before, after }: Pair, at: number) =>
@@ -145,62 +150,65 @@ const targetsIn = ({ pairs }: Proposal, { byPair }: ComparisonResult): WhatIf['t
     return targetId ? { targetId, ...byPair[at]!.counts } : []
   })
 
-export const whatIf: Query<WhatIfRequest, WhatIf> = {
+/** With `resetsAreMeant`, the request was made from single fields, so whatever it removes was asked for. */
+export const answerWhatIf = async (
+  unchecked: QueryContext,
   request: WhatIfRequest,
-  async ask(unchecked, request) {
-    const { context, found: damageFound } = withHashChecks(unchecked)
-    const asked = periodOf(request, context.nowMs)
-    const proposed = E.isLeft(asked) ? asked : await propose(context, request, asked.right)
-    if (E.isLeft(proposed)) return proposed
-    const proposal = proposed.right
-    const { bus, period, pairs, changesMatching, caveat } = proposal
-    const bounds = await boundsOf(context, bus, period)
-    const compared = await runComparison(context, { ...proposal, examplesMax: request.examples ?? EXAMPLES_USUAL })
-    if (E.isLeft(compared)) return compared
+  resetsAreMeant = false,
+): Promise<Result<WhatIf>> => {
+  const { context, found: damageFound } = withHashChecks(unchecked)
+  const asked = periodOf(request, context.nowMs)
+  const proposed = E.isLeft(asked) ? asked : await propose(context, request, asked.right)
+  if (E.isLeft(proposed)) return proposed
+  const proposal = proposed.right
+  const { bus, period, pairs, changesMatching, caveat } = proposal
+  const bounds = await boundsOf(context, bus, period)
+  const compared = await runComparison(context, { ...proposal, examplesMax: request.examples ?? EXAMPLES_USUAL })
+  if (E.isLeft(compared)) return compared
 
-    const { counts, examples } = compared.right.all
-    const damage = damageFound()
-    const notJudged = notJudgedIn(proposal, compared.right)
-    if (await exceedsCapture(context, proposal, compared.right)) notJudged.push('capture')
-    // On another account's bus, the events that other filters would add were not seen.
-    const isPartlyUnseen = changesMatching && bounds.matchedOnly
-    const facts = {
-      skipped: 0,
-      retriesEnded: 0,
-      outlastsAge: false,
-      makesFilterVersion: false,
-      ignored: [],
-      ...proposal.facts,
-      notJudged,
-      ...counts,
-      targets: proposal.facts.kind === 'rule' ? targetsIn(proposal, compared.right) : undefined,
-      ...damageMember(damage),
-      window: pairs.length > 0 ? { ...bounds, events: compared.right.events } : undefined,
-      examples,
-    }
-    const surprises = facts.refusal !== undefined || facts.changes.some(({ silentReset }) => silentReset)
-    const isJudged = notJudged.length === 0 && !isPartlyUnseen && damage.length === 0
-    const harmless = !surprises && isJudged && !treatsAnyDifferently(facts)
-    if (!facts.window) return E.right({ summary: summaryOf(facts), harmless, ...facts, notes: [] })
+  const { counts, examples } = compared.right.all
+  const damage = damageFound()
+  const notJudged = notJudgedIn(proposal, compared.right)
+  if (await exceedsCapture(context, proposal, compared.right)) notJudged.push('capture')
+  // On another account's bus, the events that other filters would add were not seen.
+  const isPartlyUnseen = changesMatching && bounds.matchedOnly
+  const facts = {
+    skipped: 0,
+    retriesEnded: 0,
+    outlastsAge: false,
+    makesFilterVersion: false,
+    ignored: [],
+    ...proposal.facts,
+    changes: resetsAreMeant ? asMeant(proposal.facts.changes) : proposal.facts.changes,
+    notJudged,
+    ...counts,
+    targets: proposal.facts.kind === 'rule' ? targetsIn(proposal, compared.right) : undefined,
+    ...damageMember(damage),
+    window: pairs.length > 0 ? { ...bounds, events: compared.right.events } : undefined,
+    examples,
+  }
+  const surprises = facts.refusal !== undefined || facts.changes.some(({ silentReset }) => silentReset)
+  const isJudged = notJudged.length === 0 && !isPartlyUnseen && damage.length === 0
+  const harmless = !surprises && isJudged && !treatsAnyDifferently(facts)
+  if (!facts.window) return E.right({ summary: summaryOf(facts), harmless, ...facts, notes: [] })
 
-    const baseline = facts.imported ? 'the configuration that was imported from AWS' : 'its current configuration'
-    const knowsRoutes = facts.imported === true || context.deliverySettings !== undefined
-    return E.right({
-      summary: sentences(summaryOf(facts), caveat, isPartlyUnseen && PARTLY_UNSEEN),
-      harmless,
-      ...facts,
-      basis: `${facts.creates ? 'Tried' : `Compared with ${baseline},`} over ${windowInWords(bus, facts.window)}.`,
-      notes: [
-        ...proposal.notes,
-        ...reformattingNotes(facts),
-        ...new Set(
-          pairs.flatMap(({ after }) =>
-            after?.target ? targetNotes(after.subscription, after.target, knowsRoutes) : [],
-          ),
-        ),
-        ...agedOutNotes(bounds),
-        ...(await captureNotes(context, bus)),
-      ],
-    })
-  },
+  const baseline = facts.imported ? 'the configuration that was imported from AWS' : 'its current configuration'
+  const knowsRoutes = facts.imported === true || context.deliverySettings !== undefined
+  return E.right({
+    summary: sentences(summaryOf(facts), caveat, isPartlyUnseen && PARTLY_UNSEEN),
+    harmless,
+    ...facts,
+    basis: `${facts.creates ? 'Tried' : `Compared with ${baseline},`} over ${windowInWords(bus, facts.window)}.`,
+    notes: [
+      ...proposal.notes,
+      ...reformattingNotes(facts),
+      ...new Set(
+        pairs.flatMap(({ after }) => (after?.target ? targetNotes(after.subscription, after.target, knowsRoutes) : [])),
+      ),
+      ...agedOutNotes(bounds),
+      ...(await captureNotes(context, bus)),
+    ],
+  })
 }
+
+export const whatIf: Query<WhatIfRequest, WhatIf> = { request: WhatIfRequest, ask: answerWhatIf }

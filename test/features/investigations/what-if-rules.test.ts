@@ -29,7 +29,11 @@ test('a PutRule is tried on each event once, however many targets there are, and
   )
   expect(answer.examples.noLongerMatched.map(({ eventId }) => eventId)).toEqual(scene.ids.slice(0, 2))
   expect(printed(whatIfInWords(answer))).toContain('b: 2 no longer sent, 1 newly sent')
-  expect(nextStep(answer, 'rule.json', NEW)[0]).toMatch(/add "Name": "paid" and "EventBusName": "shop" .* call PutRule/)
+  expect(nextStep(answer, 'rule.json', NEW)[0]).toContain(`update shop/paid rule.json --if-match ${answer.etag}`)
+  // A rule that does not exist has no etag, and only PutRule can create it.
+  expect(nextStep({ ...answer, etag: undefined }, 'rule.json', NEW)[0]).toMatch(
+    /add "Name": "paid" and "EventBusName": "shop" .* call PutRule/,
+  )
   expect(await scene.recorded()).toHaveLength(length)
   expect(await scene.whatIf('paid', { EventPattern: paying(), Description: 'new' })).toMatchObject({ harmless: true })
 })

@@ -48,6 +48,7 @@ test('no question is an internal error, whatever it is asked with', async () => 
     busesWithEvents: {},
     redrive: { subscriber: 'a', ends: 'dropped', ids: [EventId], dryRun: true, ...period },
     dismiss: { subscriber: 'a', codes: 'THROTTLING', dryRun: true, ...period },
+    update: { subscriber: 'a', set: { retries: 9, Description: 'new' }, dryRun: true, ...period },
     forecast: { bus: 'orders', subscriber: 'a' },
     outcome: { subscriber: 'a', requestId: creator.requestId },
     arns: { resource: 'a', kind: 'subscriber', at: 'now', bus: 'orders', subscriber: 'a' },

@@ -266,6 +266,7 @@ test('no secret is written or said, files are private, and text stays text', { t
     whatIfSetUp: { setUp: comparedSetUp() },
     redrive: { subscriber: 'orders/basic', dryRun: true },
     dismiss: { subscriber: 'orders/basic', dryRun: true },
+    update: { subscriber: 'orders/basic', set: { Description: 'new' }, dryRun: true },
     activity: { subscriber: 'orders/basic' },
     outcome: { subscriber: 'orders/basic', requestId: created.caller.requestId },
     record: { stream: 'declarations', revision: 1 },
