@@ -126,6 +126,8 @@ test('events are paged, searched and followed, also by keyboard, and payloads st
     await page.keyboard.press('Enter')
   }
   await page.goto(`${endpoint}/console/#/events?bus=orders`)
+  // A new view takes the focus, so typing waits until it is drawn.
+  await page.shows(/Showing the newest/)
   await find('"hop"')
   await page.shows(/archive {"id":"hop"}.* orders {"id":"hop"}.*Found 2 among 56 events of 2 buses/)
   await put(rawEntry({ id: 'hop', again: true }))
