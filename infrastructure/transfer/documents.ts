@@ -24,7 +24,7 @@ const EXPANSION_MAX = 200
 const ANY_EXPANSION_BYTES = 2 ** 26
 
 /** Yields a file, or the files under a folder in order of name. It leaves out hidden ones, and follows no link. */
-function* filesAt(path: string): Generator<string> {
+function* filesAt(path: string): Generator<string, void, void> {
   if (!statSync(path).isDirectory()) return yield path
   for (const entry of readdirSync(path, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1)))
     if (!entry.name.startsWith('.') && (entry.isFile() || entry.isDirectory())) yield* filesAt(join(path, entry.name))

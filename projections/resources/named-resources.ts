@@ -52,6 +52,7 @@ export const createNamedResources = <Command, State, Event extends { readonly ar
 
     /** Lists resources by name. With a `filter`, it lists only those for which `filtered` returns that value. */
     list(
+      this: void,
       home: AccountRegion,
       { NamePrefix = '', NextToken, Limit }: ListRequest,
       filter: string | undefined,

@@ -57,7 +57,10 @@ const create = (command: CreateArchive, archive: Archive | undefined): Decision<
   const name = request.ArchiveName
   if (archive) return refuse('ResourceAlreadyExists', `Archive ${name} already exists.`)
   if (command.ruleNameIsTaken)
-    return refuse('ResourceAlreadyExists', `Rule ${managedRuleName(name)} already exists, and the archive needs its name.`)
+    return refuse(
+      'ResourceAlreadyExists',
+      `Rule ${managedRuleName(name)} already exists, and the archive needs its name.`,
+    )
   if (command.busIsFull) return limitExceeded('An archive needs a rule, and the bus has as many as its quota allows.')
   return E.right([
     {

@@ -84,10 +84,13 @@ const whoIn = ({ caller }: RecordedEvent<unknown>): string =>
 
 const targetsInWords = (ids: readonly string[]): string => `target${ids.length === 1 ? '' : 's'} ${ids.join(', ')}`
 
+const phrasesOf = (point: 'created' | 'deleted'): Phrases =>
+  Object.fromEntries([...kindsBy(point).keys()].map((type) => [String(type), `${point} %`]))
+
 /** What each domain event did, with `%` for the resource. One that only replaces fields has no row. */
 const ACTIONS: Phrases = {
-  ...Object.fromEntries([...kindsBy('created').keys()].map((type) => [type, 'created %'] as const)),
-  ...Object.fromEntries([...kindsBy('deleted').keys()].map((type) => [type, 'deleted %'] as const)),
+  ...phrasesOf('created'),
+  ...phrasesOf('deleted'),
   BusPolicyPut: 'set the policy of %',
   BusPolicyDeleted: 'deleted the policy of %',
   BusShared: ({ account }) => `shared % with account ${account}`,

@@ -21,7 +21,10 @@ const startApi = async (options?) => {
   return { ...scene, described, state: async () => (await described()).CurrentState }
 }
 
-const fromStream = (block) => ({ Source: STREAM, SourceParameters: { KinesisStreamParameters: { StartingPosition: 'LATEST', ...block } } })
+const fromStream = (block) => ({
+  Source: STREAM,
+  SourceParameters: { KinesisStreamParameters: { StartingPosition: 'LATEST', ...block } },
+})
 
 describe('states', () => {
   test('each call answers with a passing state, which refuses changes until it settles', async () => {
@@ -36,7 +39,14 @@ describe('states', () => {
     ]
     for (const [operation, request, CurrentState, DesiredState] of steps) {
       const LastModifiedTime = new Date(bus.clock.nowMs())
-      expect(await bodyOf(pipes[operation](request))).toEqual({ ...P, Arn: ARN, CurrentState, DesiredState, CreationTime: expect.any(Date), LastModifiedTime })
+      expect(await bodyOf(pipes[operation](request))).toEqual({
+        ...P,
+        Arn: ARN,
+        CurrentState,
+        DesiredState,
+        CreationTime: expect.any(Date),
+        LastModifiedTime,
+      })
       await expect(pipes.deletePipe(P)).rejects.toMatchObject({
         name: 'ConflictException',
         message: 'Pipe p is updating concurrently.',
@@ -72,36 +82,69 @@ describe('states', () => {
   test('a dead-letter destination that is neither a queue nor a topic fails the pipe', async () => {
     const { pipes, described } = await startApi()
     await pipes.createPipe({ ...PIPE, ...fromStream({ DeadLetterConfig: { Arn: FUNCTION } }) })
-    expect((await described()).StateReason).toBe(`${FAILED}The service specified by the TargetArn isn't supported as a destination.`)
+    expect((await described()).StateReason).toBe(
+      `${FAILED}The service specified by the TargetArn isn't supported as a destination.`,
+    )
   })
 })
 
 test.each([
-  [{ SourceParameters: fromStream({}).SourceParameters }, 'KinesisStreamParameters', 'Invalid source parameter provided for source sqs.'],
+  [
+    { SourceParameters: fromStream({}).SourceParameters },
+    'KinesisStreamParameters',
+    'Invalid source parameter provided for source sqs.',
+  ],
   [{ Source: STREAM }, 'SourceParameters.KinesisStreamParameters', 'Missing required parameter.'],
-  [fromStream({ StartingPosition: 'AT_TIMESTAMP' }), 'StartingPositionTimestamp', 'StartingPositionTimestamp goes with'],
+  [
+    fromStream({ StartingPosition: 'AT_TIMESTAMP' }),
+    'StartingPositionTimestamp',
+    'StartingPositionTimestamp goes with',
+  ],
   [{ Target: `${QUEUE}.fifo` }, 'TargetParameters.SqsQueueParameters', 'Missing required target parameter.'],
   [{ Target: STREAM }, 'TargetParameters.KinesisStreamParameters', 'Missing required target parameter.'],
-  [{ TargetParameters: { SqsQueueParameters: {} } }, 'SqsQueueParameters', 'Invalid target parameter provided for target.'],
+  [
+    { TargetParameters: { SqsQueueParameters: {} } },
+    'SqsQueueParameters',
+    'Invalid target parameter provided for target.',
+  ],
   [
     { Enrichment: DESTINATION, SourceParameters: { SqsQueueParameters: { BatchSize: 2 } } },
     'BatchSize',
     'The configured batch size 2 is greater than the max supported batch size 1 for target events.',
   ],
-  [{ SourceParameters: filters({ body: 'x' }) }, 'Pattern', 'Invalid Event Pattern. Reason: "body" must be an object or an array.'],
-  [{ Source: STREAM, SourceParameters: { ...fromStream({}).SourceParameters, ...filters({ data: ['x'] }) } }, 'Pattern', 'Invalid Event Pattern.'],
+  [
+    { SourceParameters: filters({ body: 'x' }) },
+    'Pattern',
+    'Invalid Event Pattern. Reason: "body" must be an object or an array.',
+  ],
+  [
+    { Source: STREAM, SourceParameters: { ...fromStream({}).SourceParameters, ...filters({ data: ['x'] }) } },
+    'Pattern',
+    'Invalid Event Pattern.',
+  ],
   [template('{"a": <$.body>'), 'InputTemplate', 'Invalid JSON format for Input Template.'],
-  [template('<aws.pipes.nothing>'), 'InputTemplate', 'Invalid json path reference or predefined variable for placeholder'],
+  [
+    template('<aws.pipes.nothing>'),
+    'InputTemplate',
+    'Invalid json path reference or predefined variable for placeholder',
+  ],
   [{ Source: QUEUE.replace('us-east-1', 'eu-west-1') }, 'Source', 'Creating cross-region pipe is not permitted.'],
   [{ Target: QUEUE.replace('us-east-1', 'eu-west-1') }, 'Target', 'Creating cross-region pipe is not permitted.'],
-  [{ Enrichment: DESTINATION.replace('000000000000', '111111111111') }, 'Enrichment', "Enrichment must be in the pipe's account"],
+  [
+    { Enrichment: DESTINATION.replace('000000000000', '111111111111') },
+    'Enrichment',
+    "Enrichment must be in the pipe's account",
+  ],
   [{ Enrichment: QUEUE }, 'Enrichment', 'An enrichment is a Lambda function'],
   [{ Target: arnOf('sns', 'topic.fifo') }, 'Target', 'SNS FIFO topics are not supported as a pipe target.'],
   [{ Source: 'smk://kafka.example.com:9092' }, 'Source', 'It does not support Kafka, MQ'],
 ])('%j is refused for its %s', async (changes, Name, text) => {
   const { pipes } = await startApi()
   const { name, message } = await pipes.createPipe({ ...PIPE, ...changes }).catch((error) => error)
-  expect([name, JSON.parse(message)]).toEqual(['ValidationException', { ValidationErrorFields: [{ Name, Message: expect.stringContaining(text) }] }])
+  expect([name, JSON.parse(message)]).toEqual([
+    'ValidationException',
+    { ValidationErrorFields: [{ Name, Message: expect.stringContaining(text) }] },
+  ])
   expect((await pipes.listPipes({})).Pipes).toEqual([])
 })
 
@@ -112,7 +155,10 @@ describe('UpdatePipe', () => {
     ...PIPE,
     Description: 'd',
     Source: STREAM,
-    SourceParameters: { ...filters({ data: { a: [1] } }), KinesisStreamParameters: { ...start, BatchSize: 1, MaximumRetryAttempts: 3 } },
+    SourceParameters: {
+      ...filters({ data: { a: [1] } }),
+      KinesisStreamParameters: { ...start, BatchSize: 1, MaximumRetryAttempts: 3 },
+    },
     Enrichment: DESTINATION,
     EnrichmentParameters: { InputTemplate: 'e', HttpParameters: { HeaderParameters: { a: 'b' } } },
     TargetParameters: { InputTemplate: '{}', LambdaFunctionParameters: { InvocationType: 'FIRE_AND_FORGET' } },
@@ -124,7 +170,9 @@ describe('UpdatePipe', () => {
     [{}, {}],
     [
       { SourceParameters: { KinesisStreamParameters: { ParallelizationFactor: 2 } } },
-      { SourceParameters: { ...FULL.SourceParameters, KinesisStreamParameters: { ...start, ParallelizationFactor: 2 } } },
+      {
+        SourceParameters: { ...FULL.SourceParameters, KinesisStreamParameters: { ...start, ParallelizationFactor: 2 } },
+      },
     ],
     [
       { EnrichmentParameters: { HttpParameters: { PathParameterValues: ['x'] } } },
@@ -140,7 +188,10 @@ describe('UpdatePipe', () => {
         TargetParameters: { LambdaFunctionParameters: FULL.TargetParameters.LambdaFunctionParameters },
       },
     ],
-    [{ Target: QUEUE, Enrichment: FUNCTION }, { Target: QUEUE, ...template('{}'), Enrichment: FUNCTION, EnrichmentParameters: { InputTemplate: 'e' } }],
+    [
+      { Target: QUEUE, Enrichment: FUNCTION },
+      { Target: QUEUE, ...template('{}'), Enrichment: FUNCTION, EnrichmentParameters: { InputTemplate: 'e' } },
+    ],
   ])('%j changes only what it names', async (changes, expected) => {
     const { pipes, update, described } = await startApi()
     await pipes.createPipe(FULL)
@@ -173,13 +224,30 @@ describe('UpdatePipe', () => {
 test('the filters of a list combine, and pages follow each other', async () => {
   const { pipes } = await startApi({ quotas: { pipes: 6 } })
   for (const n of numbers(6))
-    await pipes.createPipe({ ...PIPE, Name: `p${n}`, Target: n % 2 ? QUEUE : FUNCTION, DesiredState: n < 5 ? 'RUNNING' : 'STOPPED' })
-  const request = { NamePrefix: 'p', TargetPrefix: 'arn:aws:sqs', SourcePrefix: QUEUE, CurrentState: 'RUNNING', Limit: 1 }
+    await pipes.createPipe({
+      ...PIPE,
+      Name: `p${n}`,
+      Target: n % 2 ? QUEUE : FUNCTION,
+      DesiredState: n < 5 ? 'RUNNING' : 'STOPPED',
+    })
+  const request = {
+    NamePrefix: 'p',
+    TargetPrefix: 'arn:aws:sqs',
+    SourcePrefix: QUEUE,
+    CurrentState: 'RUNNING',
+    Limit: 1,
+  }
   const first = await pipes.listPipes(request)
   const second = await pipes.listPipes({ ...request, NextToken: first.NextToken })
-  expect([...first.Pipes, ...second.Pipes]).toMatchObject([{ Name: 'p1', Source: QUEUE, Target: QUEUE }, { Name: 'p3' }])
+  expect([...first.Pipes, ...second.Pipes]).toMatchObject([
+    { Name: 'p1', Source: QUEUE, Target: QUEUE },
+    { Name: 'p3' },
+  ])
   expect(second.NextToken).toBeUndefined()
-  await expect(pipes.createPipe(PIPE)).rejects.toMatchObject({ name: 'ServiceQuotaExceededException', $metadata: { httpStatusCode: 402 } })
+  await expect(pipes.createPipe(PIPE)).rejects.toMatchObject({
+    name: 'ServiceQuotaExceededException',
+    $metadata: { httpStatusCode: 402 },
+  })
 })
 
 describe('with access keys', () => {
@@ -188,12 +256,15 @@ describe('with access keys', () => {
 
   test('signatures cover the path and the query, and one account does not see the pipes of another', async () => {
     const { bus, pipes } = await startApi({ accessKeys: [OWN, OTHER] })
-    const clientWith = (accessKeyId, secretAccessKey) => new Pipes({ ...bus.clientConfig, credentials: { accessKeyId, secretAccessKey } })
+    const clientWith = (accessKeyId, secretAccessKey) =>
+      new Pipes({ ...bus.clientConfig, credentials: { accessKeyId, secretAccessKey } })
     await pipes.createPipe({ ...PIPE, Tags: { 'a b': '1', c: '2' } })
     await pipes.tagResource({ resourceArn: ARN, tags: { 'd+/&': '3', e: '4' } })
     await pipes.untagResource({ resourceArn: ARN, tagKeys: ['d+/&', 'a b', 'absent'] })
     expect((await pipes.listTagsForResource({ resourceArn: ARN })).tags).toEqual({ c: '2', e: '4' })
-    expect(await refusalOf(pipes.tagResource({ resourceArn: ARN, tags: { 'aws:x': '' } }))).toMatch(/^ValidationException/)
+    expect(await refusalOf(pipes.tagResource({ resourceArn: ARN, tags: { 'aws:x': '' } }))).toMatch(
+      /^ValidationException/,
+    )
     const fifty = Object.fromEntries(numbers(50).map((n) => [n, '']))
     expect(await refusalOf(pipes.tagResource({ resourceArn: ARN, tags: fifty }))).toMatch(/^ValidationException/)
 
@@ -214,9 +285,16 @@ test("over HTTP the command line's client reaches every route, and a source with
   await call('pipes:UntagResource', { resourceArn, tagKeys: ['a', 'b'] })
   expect(await call('pipes:ListTagsForResource', { resourceArn })).toEqual({ tags: { c: '3' } })
   expect(await call('ListPipes', { Limit: 1 })).toMatchObject({
-    Pipes: [{ CurrentState: 'CREATE_FAILED', StateReason: `${FAILED}Set endpoints.sqs, or set useAws to read from AWS itself.` }],
+    Pipes: [
+      {
+        CurrentState: 'CREATE_FAILED',
+        StateReason: `${FAILED}Set endpoints.sqs, or set useAws to read from AWS itself.`,
+      },
+    ],
   })
-  expect(await new Pipes(clientConfig(bus.endpoint)).stopPipe({ Name: 'service' })).toMatchObject({ CurrentState: 'STOPPING' })
+  expect(await new Pipes(clientConfig(bus.endpoint)).stopPipe({ Name: 'service' })).toMatchObject({
+    CurrentState: 'STOPPING',
+  })
   await expect(call('UpdatePipe', { ...P, RoleArn: ROLE, Taget: QUEUE })).rejects.toThrow(/Taget/)
   await expect(call('DeletePipe', P)).rejects.toMatchObject({ code: 'NotFoundException' })
   await expect(call('DeletePipe', {})).rejects.toThrow('DeletePipe needs Name')

@@ -16,14 +16,20 @@ const startStream = async (block = {}, { shardCount = 1, options = undefined, ta
     batches,
     put: (...values) => values.map((value) => stream.put(JSON.stringify(value), String(value)[0])),
     start: (Target = target) =>
-      scene.create(stream, Target, { SourceParameters: from('TRIM_HORIZON', block), TargetParameters: { InputTemplate: '[<$.data>]' } }),
+      scene.create(stream, Target, {
+        SourceParameters: from('TRIM_HORIZON', block),
+        TargetParameters: { InputTemplate: '[<$.data>]' },
+      }),
     sent: () => batches().map((batch) => batch.flat().join('')),
     letters: () => scene.bodiesTo(DLQ).map((body) => JSON.parse(body)),
     checkpoint: async () => (await scene.recorded('ShardsCheckpointed')).at(-1)?.shards[0].sequenceNumber,
   }
 }
 
-const failingOn = (value) => ({ body }) => (JSON.parse(body).flat(2).includes(value) ? 500 : 200)
+const failingOn =
+  (value) =>
+  ({ body }) =>
+    JSON.parse(body).flat(2).includes(value) ? 500 : 200
 
 test('Kinesis records are flat and in Base64, and filters see the data that is JSON', async () => {
   const { bus, create, stream, batches, checkpoint } = await startStream()
@@ -53,15 +59,23 @@ test('Kinesis records are flat and in Base64, and filters see the data that is J
 test("a table's records can be filtered by eventName, and their dead letter has DynamoDB's key", async () => {
   const { bus, create, batches, letters } = await startStream()
   const table = bus.tableStream('users')
-  const DynamoDBStreamParameters = { StartingPosition: 'LATEST', MaximumRetryAttempts: 0, DeadLetterConfig: { Arn: DLQ } }
+  const DynamoDBStreamParameters = {
+    StartingPosition: 'LATEST',
+    MaximumRetryAttempts: 0,
+    DeadLetterConfig: { Arn: DLQ },
+  }
   const Keys = { id: { S: 'a' } }
   bus.script(FUNCTION, 500)
   table.change('REMOVE', { Keys })
-  await create(table, FUNCTION, { SourceParameters: { DynamoDBStreamParameters, ...filters({ eventName: ['REMOVE'] }) } })
+  await create(table, FUNCTION, {
+    SourceParameters: { DynamoDBStreamParameters, ...filters({ eventName: ['REMOVE'] }) },
+  })
   table.change('INSERT', { Keys })
   const { eventID } = table.change('REMOVE', { Keys })
   await bus.settle()
-  expect(batches()).toMatchObject([[{ eventID, eventSource: 'aws:dynamodb', eventSourceARN: table.arn, dynamodb: { Keys } }]])
+  expect(batches()).toMatchObject([
+    [{ eventID, eventSource: 'aws:dynamodb', eventSourceARN: table.arn, dynamodb: { Keys } }],
+  ])
   expect(letters()).toMatchObject([{ DDBStreamBatchInfo: { batchSize: 1, streamArn: table.arn } }])
 })
 
@@ -76,11 +90,20 @@ test('LATEST means the time of creation, even if the server restarts before the 
   const [{ eventID }] = put('new')
   await crashed
   await bus.settle()
-  expect(new Set(batches().flat().map((record) => record.eventID))).toEqual(new Set([eventID]))
+  expect(
+    new Set(
+      batches()
+        .flat()
+        .map((record) => record.eventID),
+    ),
+  ).toEqual(new Set([eventID]))
 })
 
 test('a batch is of one shard, and each shard has its own window', async () => {
-  const { bus, stream, start, batches } = await startStream({ BatchSize: 3, MaximumBatchingWindowInSeconds: 10 }, { shardCount: 2 })
+  const { bus, stream, start, batches } = await startStream(
+    { BatchSize: 3, MaximumBatchingWindowInSeconds: 10 },
+    { shardCount: 2 },
+  )
   await start()
   const shardOf = []
   for (const n of numbers(8)) {
@@ -112,14 +135,20 @@ test('parents finish before their children, through a split, a merge, a restart 
   await bus.clock.advance(3_000_000)
   putSome()
   await bus.clock.advance(600_000)
-  const generations = batches().flat(2).map(({ n }) => Math.floor(n / 6))
+  const generations = batches()
+    .flat(2)
+    .map(({ n }) => Math.floor(n / 6))
   expect(generations).toEqual(numbers(24).map((n) => Math.floor(n / 6)))
   expect(bus.logged.filter(({ level }) => level !== 'info')).toEqual([])
 })
 
 describe('failures', () => {
   test('a failure blocks the shard until the retries are used, and the dead letter points to the batch', async () => {
-    const { bus, stream, put, start, sent, letters, checkpoint } = await startStream({ BatchSize: 2, MaximumRetryAttempts: 2, DeadLetterConfig: { Arn: DLQ } })
+    const { bus, stream, put, start, sent, letters, checkpoint } = await startStream({
+      BatchSize: 2,
+      MaximumRetryAttempts: 2,
+      DeadLetterConfig: { Arn: DLQ },
+    })
     bus.script(FUNCTION, failingOn(2))
     const records = put(1, 2, 3)
     const arrival = new Date(bus.clock.nowMs()).toISOString()
@@ -147,7 +176,10 @@ describe('failures', () => {
   })
 
   test('bisecting uses no retry', async () => {
-    const { bus, put, start, sent } = await startStream({ MaximumRetryAttempts: 1, OnPartialBatchItemFailure: 'AUTOMATIC_BISECT' })
+    const { bus, put, start, sent } = await startStream({
+      MaximumRetryAttempts: 1,
+      OnPartialBatchItemFailure: 'AUTOMATIC_BISECT',
+    })
     bus.script(FUNCTION, failingOn(3))
     put(1, 2, 3, 4)
     await start()
@@ -167,7 +199,10 @@ describe('failures', () => {
 
   test('age counts from arrival in the stream, and a record that is too old is never sent', async () => {
     const topic = arnOf('sns', 'dead')
-    const { bus, put, start, sent, attemptsTo } = await startStream({ MaximumRecordAgeInSeconds: 60, DeadLetterConfig: { Arn: topic } })
+    const { bus, put, start, sent, attemptsTo } = await startStream({
+      MaximumRecordAgeInSeconds: 60,
+      DeadLetterConfig: { Arn: topic },
+    })
     bus.script(FUNCTION, 500)
     put(1, 2)
     await bus.clock.advance(30_000)
@@ -191,7 +226,13 @@ describe('failures', () => {
     const startMs = bus.clock.nowMs()
     await start(target)
     await bus.clock.advance(40_000)
-    expect(attemptsTo(target).map(({ body, at }) => `${body} ${at - startMs}`)).toEqual(['[1] 0', '[2] 0', '[3] 0', '[3] 40000', '[4] 40000'])
+    expect(attemptsTo(target).map(({ body, at }) => `${body} ${at - startMs}`)).toEqual([
+      '[1] 0',
+      '[2] 0',
+      '[3] 0',
+      '[3] 40000',
+      '[4] 40000',
+    ])
     expect(letters()).toHaveLength(2)
   })
 

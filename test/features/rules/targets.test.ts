@@ -127,9 +127,10 @@ const Time = new Date('2027-01-02T03:04:05Z')
 
 test('a log group gets the envelope at its time, in a stream that is made again if it is deleted', async () => {
   let hasStream = false
-  const { requests, publish, failures } = await startWith({ Arn: `${GROUP}:*` }, ({ operation }) =>
-    (hasStream ||= operation === 'CreateLogStream') ? [200, {}] : NOT_FOUND,
-  )
+  const { requests, publish, failures } = await startWith({ Arn: `${GROUP}:*` }, ({ operation }) => {
+    hasStream ||= operation === 'CreateLogStream'
+    return hasStream ? [200, {}] : NOT_FOUND
+  })
   const [id] = await publish({ Time })
   await publish({})
   hasStream = false
