@@ -133,8 +133,11 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
       ...sources,
       deliverySettings: deliverySettingsOf(context, services),
       record: (cause, stream, decide) => context.transact(stream, { cause, caller }, decide),
-      call: (name, input, region, expected) =>
-        background.track(service(apiOf(name), name, input, { ...caller, region }, 'strict', expected)),
+      call: (name, input, { account, region }, expected) => {
+        // Without access keys a caller sees every account, and acts as the one that owns the resource.
+        const home = context.settings.accessKeys ? { region } : { account, region }
+        return background.track(service(apiOf(name), name, input, { ...caller, ...home }, 'strict', expected))
+      },
     }),
     health: createHealth(context, ledger, node),
     subscriberLogs,

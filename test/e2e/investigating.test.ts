@@ -34,8 +34,8 @@ test('a suggested command keeps its ledger or server, and names one resource', a
     [['events', EventBusArn, ...server], `explain ${EventId} --endpoint ${endpoint}`],
     [['explain', EventId, ...server], `history ${arn} --endpoint ${endpoint}`],
     [['redrive', arn, '--dry-run', '--id', EventId, ...folder], `explain ${EventId} --subscriber ${arn} ${inFolder}`],
-    [['what-if', arn, 'my fix.json', ...server], `call UpdateSubscriber '@my fix.json' --endpoint ${endpoint}`],
-    [['what-if', arn, 'my fix.json', ...folder], `call UpdateSubscriber '@my fix.json' --endpoint URL`],
+    [['what-if', arn, 'my fix.json', ...server], `update ${arn} 'my fix.json' --if-match \\w+ --endpoint ${endpoint}`],
+    [['what-if', arn, 'my fix.json', ...folder], `update ${arn} 'my fix.json' --if-match \\w+ --endpoint URL`],
   ]
   const results = await Promise.all(cases.map(([args]) => run(args, { cwd })))
   expect(results.map(({ stdout, stderr }) => stdout + stderr)).toEqual(

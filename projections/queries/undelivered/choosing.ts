@@ -6,7 +6,7 @@ import { oneOf, structure, text } from '../../../domain/aws/shape.js'
 import { ErrorCode } from '../../../domain/targets/attempt-result.js'
 import type { DeliveriesRedriven } from '../../../domain/delivery/events.js'
 import { refuse, type Decision, type Result } from '../../../domain/event-sourcing/refusal.js'
-import { streams } from '../../../domain/event-sourcing/streams.js'
+import { streams, type AccountRegion } from '../../../domain/event-sourcing/streams.js'
 import type { DeliveriesDismissed } from '../../../domain/undelivered/events.js'
 import { REDRIVABLE_ENDS, FAILED_ENDS, isFailure, type RedrivableDelivery } from '../../delivery/redrivable.js'
 import type { ResourceEntry } from '../../resources/directory.js'
@@ -80,11 +80,11 @@ export interface WritableQueryContext extends QueryContext {
     stream: string,
     decide: (nowMs: number) => Decided,
   ) => Promise<Result<unknown>>
-  /** Calls an operation of the API in a region, unless its resource has moved on. It is present when `record` is. */
+  /** Calls an operation of the API where a resource is, unless that has moved on. It is present when `record` is. */
   readonly call?: (
     operation: string,
     input: object,
-    region: string,
+    home: AccountRegion,
     expected: ExpectedRevision,
   ) => Promise<Result<unknown>>
 }

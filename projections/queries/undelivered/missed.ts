@@ -5,6 +5,7 @@ import { isActive } from '../../../domain/aggregates/replay/state.js'
 import { bytesMaxOf } from '../../../domain/delivery/matcher.js'
 import { decideRedrive } from '../../../domain/delivery/redrive.js'
 import { compiledFiltersOf, matchesSubscription, type Subscription } from '../../../domain/delivery/subscription.js'
+import { isErased } from '../../../domain/event-sourcing/erased.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { groupOf, subjectOf, type BusEvent } from '../../../domain/publishing/bus-event.js'
@@ -218,7 +219,7 @@ export const redriveMissed = async (
   const filters = compiledFiltersOf(subscription)
   const parse = partialParserFor(filters)
   const isWanted = (busEvent: BusEvent): boolean => {
-    if (ids && !asked.right.has(busEvent.sequence)) return false
+    if (isErased(busEvent.payload) || (ids && !asked.right.has(busEvent.sequence))) return false
     // The filters see the bus event as they did when it first came.
     const deliveryType = busEvent.sequence < history.liveFromSequence ? 'REPLAY' : 'LIVE'
     const seen = subjectOf(busEvent, deliveryType, undefined, parse)

@@ -131,12 +131,7 @@ export const update: Query<UpdateRequest, Update, WritableQueryContext> = {
         'InvalidInput',
         `The request would reset ${resets.join(', ')}, which it leaves out. Add that to it, set single fields instead, or allow resets (--allow-resets).`,
       )
-    const made = await call(
-      operation,
-      { ...input.right, ...naming(operation, owner) },
-      parseArn(owner.arn).region,
-      expected,
-    )
+    const made = await call(operation, { ...input.right, ...naming(operation, owner) }, parseArn(owner.arn), expected)
     return E.as(made, { ...answer, applied: true })
   },
 }

@@ -64,6 +64,12 @@ export async function* ledger(sitting) {
   for (const { name, args, folder = server.ledger, least, check } of [
     { args: ['what-if', resource, update], check: (answer) => assert.equal(JSON.parse(answer).matchedBefore, count) },
     {
+      // Every event matches and was given, so each must be looked up among the recorded matches.
+      name: 'redrive --missed',
+      args: ['redrive', resource, '--missed', '--dry-run'],
+      check: (answer) => assert.deepEqual([JSON.parse(answer).missed.scanned, JSON.parse(answer).selected], [count, 0]),
+    },
+    {
       name: 'events --contains',
       args: ['events', 'orders', '--contains', lastOrder],
       check: (answer) => assert(answer.includes(lastOrder)),

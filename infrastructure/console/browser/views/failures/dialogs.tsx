@@ -41,7 +41,7 @@ const ChosenEvents = ({ chosen: { selected, reference, causes, examples } }: { c
 )
 
 /** Whoever redrives already knows that events were dropped. */
-const warningsIn = ({ warnings }: Forecast): string[] =>
+export const warningsIn = ({ warnings }: Forecast): string[] =>
   warnings.filter(({ code }) => code !== 'dropping').map(({ message }) => message)
 
 const rejectedInWords = ({ rejected }: Redrive, kind: OwnerKind): string =>

@@ -15,7 +15,10 @@ import { linkTo, linkWith, type UrlParams } from '../../route.js'
 import { ask } from '../../server/api.js'
 import { useLoaded } from '../../server/use-query.js'
 import { number, escapeLines } from '../../words.js'
+import { ApplyButton, MissedButton } from './dialogs.js'
 import { editsIn, requestOf, type Editor } from './draft.js'
+
+type Update = Readonly<Record<string, unknown>>
 
 const MORE_EXAMPLES = '25'
 
@@ -74,19 +77,24 @@ const Examples = ({ answer, reference }: { answer: WhatIf; reference: string }) 
   )
 }
 
-const Request = ({ answer, update, isStale }: { answer: WhatIf; update: object; isStale: boolean }) => {
+const Request = ({ answer, update, isStale }: { answer: WhatIf; update: Update; isStale: boolean }) => {
   const text = JSON.stringify(update, undefined, 2)
   return (
     <Card
       title={`${answer.operation} request`}
-      tools={<Copy label="Copy request" text={() => text} isDisabled={isStale} />}
+      tools={
+        <>
+          <Copy label="Copy request" text={() => text} isDisabled={isStale} />
+          <ApplyButton answer={answer} update={update} isStale={isStale} />
+        </>
+      }
     >
       <div class="stack padded">
         {answer.changes.length > 0 && <Changes changes={answer.changes} />}
         <Code text={text} />
         {!answer.imported && (
           <p class="muted">
-            To apply it, save it and run <code>ledgerbus call {answer.operation} @FILE</code>
+            To apply it from a terminal, save it and run <code>ledgerbus update NAME FILE</code>
           </p>
         )}
       </div>
@@ -96,7 +104,7 @@ const Request = ({ answer, update, isStale }: { answer: WhatIf; update: object; 
 
 interface FindingsProps {
   readonly answer: WhatIf
-  readonly update: object
+  readonly update: Update
   readonly reference: string
   readonly isStale: boolean
 }
@@ -168,6 +176,7 @@ export const Comparison = ({ latest, editor, query, isEdited }: ComparisonProps)
                   <Empty title="There is nothing to update">
                     The {labelOf(latest.kind)} already has these settings.
                   </Empty>
+                  <MissedButton shown={latest} />
                 </div>
               )}
             </div>

@@ -9,6 +9,7 @@ import { go, linkTo, linkWith, type UrlParams } from '../../route.js'
 import { ask } from '../../server/api.js'
 import { useLoaded, useQuery } from '../../server/use-query.js'
 import { escapeLines } from '../../words.js'
+import { MissedButton } from './dialogs.js'
 import { editsIn, isSame, queryOf, type Editor, type EditorField } from './draft.js'
 import { editorFor, targetsIn } from './editors.js'
 import { Comparison } from './comparison.js'
@@ -108,6 +109,7 @@ const Form = ({ shown, editor, query }: { shown: Shown; editor: Editor; query: U
       ) : (
         <div class="card">
           <Empty title={editor.invitation}>Then try it, to see which past events would have gone differently.</Empty>
+          <MissedButton shown={shown} />
         </div>
       )}
     </div>
@@ -148,7 +150,7 @@ const Chosen = ({ name, query }: { name: string; query: UrlParams }) => (
 
 export const WhatIfView = ({ query }: { query: UrlParams }) => (
   <>
-    <Heading title="What-if" below="Tries an update on the retained events. Nothing is changed or sent.">
+    <Heading title="What-if" below="Tries an update on the retained events. Nothing changes until you apply it.">
       <SubscriberChoice
         value={query.subscriber}
         none="Choose one"
