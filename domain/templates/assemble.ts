@@ -10,8 +10,10 @@ import type { Refusal } from '../event-sourcing/refusal.js'
 import type { AccountRegion } from '../event-sourcing/streams.js'
 import { readPolicy } from '../policy/policy.js'
 import { readDocument } from '../support/json/document.js'
+import { digestOf } from './node.js'
 import { noFindings, type Definition, type Findings, type Reading } from './reading.js'
 import { requestOf, type Request } from './request.js'
+import { withoutRecordedSecrets } from './secrets.js'
 import {
   busNamedBy,
   mapTexts,
@@ -232,16 +234,24 @@ const tidied = (notices: readonly Notice[]): Notice[] => {
   )
 }
 
-/** Returns the set-up, or every error in it. */
-export const assemble = (readings: readonly Reading[]): E.Either<Notice[], SetUp> => {
+/** Returns the resource, unless it is skipped or wrong. A notice of what is left out gets the definition's digest. */
+const madeFrom = (whole: Definition, findings: Findings) => {
+  const own = noFindings()
+  const definition = withoutSkipped(whole, own)
+  const request = definition && requestOf(definition, own)
+  const digest = own.skipped.length + own.warnings.length > 0 ? digestOf(whole.members) : undefined
+  for (const error of own.errors) findings.errors.push(error)
+  for (const notice of own.skipped) findings.skipped.push({ ...notice, digest })
+  for (const notice of own.warnings) findings.warnings.push(notice.leavesUnread ? { ...notice, digest } : notice)
+  return request ? [{ resource: resourceOf(definition, request), secrets: request.secrets }] : []
+}
+
+/** Returns the set-up, or every error in it. With `keepsSecrets`, the set-up must not be applied. */
+export const assemble = (readings: readonly Reading[], keepsSecrets = false): E.Either<Notice[], SetUp> => {
   const findings = noFindings()
   const made = readings
     .flatMap(({ definitions = [] }) => definitions)
-    .flatMap((whole) => {
-      const definition = withoutSkipped(whole, findings)
-      const request = definition && requestOf(definition, findings)
-      return request ? { resource: resourceOf(definition, request), secrets: request.secrets } : []
-    })
+    .flatMap((definition) => madeFrom(keepsSecrets ? definition : withoutRecordedSecrets(definition), findings))
   const secrets = [...new Set(made.flatMap((each) => each.secrets))]
   const defined = withOneOfEach(withArnsByName(made.map(({ resource }) => resource)), findings)
   const resources = inOrder([...defined, ...impliedBuses(defined, secrets, findings)], findings)

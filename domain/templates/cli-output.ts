@@ -161,7 +161,12 @@ const readFile = (
     const isPartial = at(output, 'NextToken') !== undefined
     if (isPartial) {
       const remedy = 'Run the command without --max-items or --no-paginate, or save the other pages too.'
-      findings.warnings.push({ ...place, message: 'The listing has a NextToken, so it is not complete.', remedy })
+      findings.warnings.push({
+        ...place,
+        message: 'The listing has a NextToken, so it is not complete.',
+        remedy,
+        leavesUnread: true,
+      })
     }
     const [descriptions, targets] = [
       listIn(output, ...LISTINGS) ?? (kindOf(output) && [output]),

@@ -19,8 +19,8 @@ export interface Scalar {
   readonly caveats?: readonly Caveat[]
   /** The caveats that apply if a parameter's default in the text turns out to be a placeholder. */
   readonly defaults?: readonly Caveat[]
-  /** The parts of the text that are secret. */
-  readonly secrets?: readonly string[]
+  /** The parts of the text that are secret, each with the key under which the user can supply it. */
+  readonly secrets?: readonly { readonly text: string; readonly key: string }[]
   /** The values of a key that was given more than once. The scalar is then an error. */
   readonly repeats?: readonly Node[]
 }
@@ -75,6 +75,13 @@ export const textOf = (node: Node | undefined): string | undefined =>
 
 export const isNull = (node: Node): boolean => node.kind === 'scalar' && node.literal === 'null'
 
+const BOOLEANS = /^(?:(true|yes|on)|false|no|off)$/i
+
+export const booleanIn = (text: string): boolean | undefined => {
+  const match = BOOLEANS.exec(text)
+  return match ? match[1] !== undefined : undefined
+}
+
 /** Returns a mapping with some members changed. Any other node is returned as it is, for validation to refuse. */
 export const withMembers = (node: Node, changes: DraftMembers | ReadonlyMap<string, Draft>): Node =>
   node.kind === 'map'
@@ -105,8 +112,10 @@ export const fitted = (name: string, lengthMax: number): string => {
   return name.slice(0, lengthMax - ending.length) + ending
 }
 
-export const toSupply = (key: string): string =>
-  `Give it with --parameter ${/^[\w.:/-]+$/.test(key) ? `${key}=VALUE` : `'${key}=VALUE'`}.`
+export const parameterFor = (key: string): string =>
+  `--parameter ${/^[\w.:/-]+$/.test(key) ? `${key}=VALUE` : `'${key}=VALUE'`}`
+
+export const toSupply = (key: string): string => `Give it with ${parameterFor(key)}.`
 
 /** A stand-in for a value that cannot be known offline. Its text is valid in a name. */
 export const unknown = (key: string, message: string, line: number, remedy = toSupply(key)): Scalar => ({
@@ -137,7 +146,9 @@ export const derived = (text: string, parts: readonly Scalar[], line: number): S
   caveats: unionOf(parts, (part) => part.caveats),
   defaults: unionOf(parts, (part) => part.defaults),
   // A secret that was cut up or encoded can no longer be found in the text, so all of the text is secret.
-  secrets: unionOf(parts, (part) => part.secrets?.map((secret) => (text.includes(secret) ? secret : text))),
+  secrets: unionOf(parts, (part) =>
+    part.secrets?.map((secret) => (text.includes(secret.text) ? secret : { ...secret, text })),
+  ),
 })
 
 export const scalarsIn = (node: Node): Scalar[] =>
@@ -148,6 +159,21 @@ const jsonOf = (node: Node): string => {
   if (node.kind === 'list') return `[${node.items.map(jsonOf).join(',')}]`
   return `{${[...node.entries].map(([key, value]) => `${JSON.stringify(key)}:${jsonOf(value)}`).join(',')}}`
 }
+
+/**
+ * Returns a stand-in for what is computed from a value in doubt and from `inputs`. Other inputs give another stand-in,
+ * so that a comparison of two set-ups sees the change. Secrets are left out of the hash.
+ */
+export const standInFrom = (inDoubt: Scalar, inputs: readonly Node[]): Scalar => {
+  const digests = inputs.map(digestOf)
+  return derived(`${inDoubt.text}-${hash('sha256', digests.join()).slice(0, 6)}`, [inDoubt], inDoubt.line)
+}
+
+/** Hashes a value. It returns `undefined` for one that holds a secret, or a mistake whose text is lost. */
+export const digestOf = (node: Node): string | undefined =>
+  scalarsIn(node).some((each) => each.secrets ?? each.caveats?.some(({ reason }) => reason === 'error'))
+    ? undefined
+    : hash('sha256', jsonOf(node)).slice(0, 16)
 
 /** Writes a node as JSON text. A number keeps all of its digits. */
 export const toJsonText = (node: Node): Scalar => derived(jsonOf(node), scalarsIn(node), node.line)

@@ -1,7 +1,7 @@
 // What the reader of one kind of source gives. `assemble` makes one set-up of any number of them.
 import type { AccountRegion } from '../event-sourcing/streams.js'
 import { startOf } from '../support/excerpt.js'
-import type { Node } from './node.js'
+import { digestOf, type Node } from './node.js'
 import type { Notice, Origin, OtherResource, SetUpKind, Stack } from './set-up.js'
 
 /** One resource, evaluated but not yet checked. */
@@ -25,8 +25,9 @@ export interface Findings {
 export const noFindings = (): Findings => ({ errors: [], warnings: [], skipped: [] })
 
 /** The notice for a type of EventBridge resource that ledgerbus lacks. */
-export const unsupported = (origin: Origin, type: string): Notice => ({
+export const unsupported = (origin: Origin, type: string, properties: Node | undefined): Notice => ({
   ...origin,
+  digest: properties && digestOf(properties),
   message: `ledgerbus has no ${startOf(type, 64)}.`,
   remedy: /schedule$/i.test(type) ? 'A rule with a schedule runs here.' : 'Test it on AWS.',
 })

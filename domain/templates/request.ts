@@ -6,6 +6,7 @@ import { unknownMemberProblems } from '../aws/unknown-members.js'
 import { compilePattern } from '../pattern/pattern.js'
 import { readIsoTime } from '../support/iso-time.js'
 import {
+  booleanIn,
   doubtsOf,
   isInDoubt,
   isNull,
@@ -17,29 +18,19 @@ import {
   type Scalar,
 } from './node.js'
 import type { Definition, Findings } from './reading.js'
-import { withoutSecrets, type Members, type Notice, type StandIn } from './set-up.js'
+import { CONNECTION_PARAMETER, CREDENTIAL } from './secrets.js'
+import type { Members, Notice, StandIn } from './set-up.js'
 import { itemShapeIn, membersIn, SHAPES } from './shapes.js'
 import { outcomeOf, settled, useOf } from './stand-ins.js'
 
 /** The members that the API takes as JSON text, and a source may give as a mapping. */
 const DOCUMENT = /^(EventPattern|Policy|PolicyDocument)$|EventsConfiguration\.Pattern$/
 
-/** The members that go to the store of secrets. Every other one is recorded in the ledger. */
-const CREDENTIAL = /^AuthParameters\..*\.(Password|ApiKeyValue|ClientSecret)$/
-const CONNECTION_PARAMETER = /^AuthParameters\..*Parameters\[\d+\]$/
-
 export interface Request {
   readonly members: Members
   readonly standIns: readonly StandIn[]
   readonly secretPaths: readonly string[]
   readonly secrets: readonly string[]
-}
-
-const BOOLEANS = /^(?:(true|yes|on)|false|no|off)$/i
-
-const booleanIn = (text: string): boolean | undefined => {
-  const match = BOOLEANS.exec(text)
-  return match ? match[1] !== undefined : undefined
 }
 
 /** Converts text to the type that the API wants. What cannot be converted stays text, for validation to refuse. */
@@ -118,7 +109,8 @@ class Conversion {
       const inner = `${path && `${path}.`}${name ?? written}`
       if (name === undefined) {
         const [problem] = unknownMemberProblems(shape!, Object.fromEntries([[written, null]]), path)
-        this.warnings.push(this.#notice(node, `${problem}.`, 'It is ignored, so correct it or remove it.'))
+        const remedy = 'It is ignored, so correct it or remove it.'
+        this.warnings.push({ ...this.#notice(node, `${problem}.`, remedy), leavesUnread: true })
       } else if (!this.#isOmitted(node, known?.[name] ?? mapOf, inner))
         members.push([name, this.valueOf(node, known?.[name] ?? mapOf, inner, isSecret && name === 'Value')])
     }
@@ -161,13 +153,8 @@ class Conversion {
     const isCredential = isSecretParameter || CREDENTIAL.test(path)
     if (isCredential || value.secrets) {
       this.secretPaths.push(path)
-      this.secrets.push(...(value.secrets ?? []), ...(isCredential && !isInDoubt(value) ? [value.text] : []))
-    }
-    // Nothing acts on a description or a tag, so the ledger can do without the secret in one.
-    if (value.secrets && /^(Description|Tags)\b/.test(path)) return withoutSecrets(value.text, value.secrets)
-    if (value.secrets && !isCredential) {
-      const remedy = "Move it to a connection's credentials or parameters, or supply a value that is not the real one."
-      this.warnings.push(this.#notice(value, `${path} holds a secret, which the ledger would record.`, remedy))
+      for (const { text } of value.secrets ?? []) this.secrets.push(text)
+      if (isCredential && !isInDoubt(value)) this.secrets.push(value.text)
     }
     if (use === 'pattern' && !isInDoubt(value) && shape?.is(value.text)) this.#checkPattern(value, path)
     return converted(value, shape)

@@ -39,6 +39,10 @@ export interface Origin extends Required<Place> {
 export interface Notice extends Place {
   readonly message: string
   readonly remedy: string
+  /** It warns that part of a source was not read, so a comparison cannot tell whether that part changes. */
+  readonly leavesUnread?: true
+  /** A hash of what was skipped or left unread. If two set-ups have the same one, that part does not change. */
+  readonly digest?: string
 }
 
 export const placeInWords = ({ file, line, logicalId }: Place): string =>
@@ -142,10 +146,6 @@ export const withCreatedArns = (members: Members, arnFor: (pending: string) => s
 export const pendingArnsIn = (members: Members): string[] => JSON.stringify(members).match(PENDING_ARN) ?? []
 
 export const MASK = '****'
-
-/** Returns the request as it may be shown. */
-export const maskedMembersOf = ({ members, secretPaths }: SetUpResource): Members =>
-  mapTexts(members, (text, path) => (secretPaths.includes(path) ? MASK : text)) as Members
 
 /** Masks the secrets in a text that may quote a request, such as the API's refusal. */
 export const withoutSecrets = (text: string, secrets: readonly string[]): string =>

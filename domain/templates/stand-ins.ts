@@ -4,7 +4,7 @@ import { checkEndpoint, Endpoint } from '../aggregates/connection/endpoint.js'
 import { partitionOf, PARTITION, REGION } from '../aws/arn.js'
 import type { AnyShape } from '../aws/shape.js'
 import { readDocument } from '../support/json/document.js'
-import { at, doubtsOf, entriesOf, itemsOf, scalar, scalarsIn, textOf, withMembers } from './node.js'
+import { at, doubtsOf, entriesOf, itemsOf, scalar, scalarsIn, standInFrom, textOf, withMembers } from './node.js'
 import type { Caveat, Node, Scalar } from './node.js'
 import type { Definition, Findings } from './reading.js'
 
@@ -66,7 +66,7 @@ export const settled = (value: Scalar, use: Use, shape: AnyShape | undefined, { 
       if (caveats.length === 0) return value
       // A host that was made up could be somebody's, so it goes under `.invalid`, which never resolves.
       if (isEndpoint(value.text)) return { ...value, text: value.text.replace(/^https?:\/\/[^/?:]+/i, '$&.invalid') }
-      return { ...scalar('https://unknown.invalid/', value.line), caveats }
+      return standInFrom({ ...scalar('https://unknown.invalid/endpoint', value.line), caveats }, [value])
     }
     case 'pattern':
     case 'link':
@@ -146,7 +146,7 @@ export const withoutSkipped = (definition: Definition, { skipped, warnings }: Fi
     const link = at(members, 'InvocationConnectivityParameters') ?? entriesOf(auth).get('ConnectivityParameters')
     if (!link) return definition
     const message = 'ledgerbus has no private networks, so the connectivity parameters are ignored.'
-    warnings.push({ ...origin, line: link.line, message, remedy: 'Route its destinations.' })
+    warnings.push({ ...origin, line: link.line, message, remedy: 'Route its destinations.', leavesUnread: true })
     const AuthParameters = auth && withMembers(auth, { ConnectivityParameters: undefined })
     return {
       ...definition,

@@ -78,11 +78,20 @@ const readOld = (sources: readonly Source[], setUp: SetUp, options: ReadOptions)
   return orThrow(readSetUp(named, options))
 }
 
-/** Warnings do not say what kind they are, so this knows them by their words. */
-const MAY_BE_MISSING = /resources may be missing|is not complete/
+const unreadKeyOf = ({ stack, logicalId, digest }: Notice): string => JSON.stringify([stack, logicalId, digest])
+
+/** Lists what the set-up left out, apart from what `other` left out too and is the same there. */
+const unreadIn = (setUp: SetUp, other: SetUp | undefined): Pick<SetUp, 'skipped' | 'warnings'> => {
+  const ofOther = new Set(other && [...other.skipped, ...other.warnings].map(unreadKeyOf))
+  const mayChange = (notice: Notice) => notice.digest === undefined || !ofOther.has(unreadKeyOf(notice))
+  return {
+    skipped: setUp.skipped.filter(mayChange),
+    warnings: setUp.warnings.filter((notice) => notice.leavesUnread && mayChange(notice)),
+  }
+}
 
 /** Replaces each secret by its number in `secrets`, which is the same for both set-ups. */
-const comparedOf = (setUp: SetUp, secrets: readonly string[]): ComparedSetUp => {
+const comparedOf = (setUp: SetUp, other: SetUp | undefined, secrets: readonly string[]): ComparedSetUp => {
   const hide = (text: string): string =>
     secrets.reduce((hidden, secret, at) => withoutSecrets(hidden, [secret]).replaceAll(MASK, `secret-${at}`), text)
   const resourceOf = (resource: SetUpResource) => {
@@ -110,6 +119,7 @@ const comparedOf = (setUp: SetUp, secrets: readonly string[]): ComparedSetUp => 
     const { file, line, stack, logicalId, message, remedy } = masked(notice, secrets)
     return { file, line, stack, logicalId, message, remedy }
   }
+  const { skipped, warnings } = unreadIn(setUp, other)
   const compared = {
     stacks: deploymentOf(setUp).stacks.map(({ name, home, file, source, parent }) => ({
       name,
@@ -119,8 +129,8 @@ const comparedOf = (setUp: SetUp, secrets: readonly string[]): ComparedSetUp => 
       parent,
     })),
     resources: setUp.resources.map(resourceOf),
-    skipped: setUp.skipped.map(noticeOf),
-    warnings: setUp.warnings.filter(({ message }) => MAY_BE_MISSING.test(message)).map(noticeOf),
+    skipped: skipped.map(noticeOf),
+    warnings: warnings.map(noticeOf),
     physicalIds: setUp.physicalIds,
   }
   // A ledger that is opened here gets what a server would.
@@ -138,11 +148,13 @@ export const compareTemplates = async (
   const { templates, against = [], parameters, since, until, examples } = request
   if (templates.length === 0) throw new OperatorError('Give at least one template.')
   // The first reading only finds the names of the buses. Its errors come again with the second.
-  const sketch = readSetUp(templates, { home: await homeOfEvents(inspector, undefined, request), parameters })
-  const options = {
-    home: await homeOfEvents(inspector, E.isRight(sketch) ? sketch.right : undefined, request),
+  const optionsFor = async (sketch?: SetUp): Promise<ReadOptions> => ({
+    home: await homeOfEvents(inspector, sketch, request),
     parameters,
-  }
+    keepsSecrets: true,
+  })
+  const sketch = readSetUp(templates, await optionsFor())
+  const options = await optionsFor(E.isRight(sketch) ? sketch.right : undefined)
   const setUp = orThrow(readSetUp(templates, options))
   const isPlan = against.length === 0 && setUp.stacks.some(({ hasBaseline }) => hasBaseline)
   if (isPlan && !setUp.stacks.every(({ hasBaseline }) => hasBaseline))
@@ -158,8 +170,8 @@ export const compareTemplates = async (
   for (const each of setUps) orThrow(dryRunSetUp(each, Date.now()))
 
   const secrets = [...new Set(setUps.flatMap((each) => each.secrets))].sort((a, b) => b.length - a.length)
-  const [compared, baseline] = setUps.map((each) => comparedOf(each, secrets))
-  const answer = await inspector.whatIfSetUp({ setUp: compared!, against: baseline, since, until, examples }, watch)
+  const [compared, baseline] = [comparedOf(setUp, old, secrets), old && comparedOf(old, setUp, secrets)]
+  const answer = await inspector.whatIfSetUp({ setUp: compared, against: baseline, since, until, examples }, watch)
 
   const shown = mapTexts(answer, (text, path) => (QUOTES_LEDGER.test(path) ? withoutSecrets(text, secrets) : text))
   return { ...(shown as WhatIfSetUp), warnings: setUp.warnings.map((notice) => masked(notice, secrets)) }

@@ -35,6 +35,8 @@ export interface ReadOptions {
   readonly env?: NodeJS.ProcessEnv
   /** Reads the state that each Terraform plan starts from, in place of what it would make. */
   readonly baseline?: boolean
+  /** Gives no secret a stand-in, so that a comparison can see one change. Such a set-up must not be applied. */
+  readonly keepsSecrets?: boolean
 }
 
 interface Context {
@@ -217,6 +219,6 @@ export const readSetUp = (sources: readonly Source[], options: ReadOptions): E.E
     remedy: 'Check its spelling.',
   }))
   const physicalIds = contents.flatMap(({ output }) => physicalIdsIn(output?.documents ?? []))
-  const assembled = assemble([{ errors, warnings }, ...readings])
+  const assembled = assemble([{ errors, warnings }, ...readings], options.keepsSecrets)
   return physicalIds.length === 0 ? assembled : E.map((setUp: SetUp) => ({ ...setUp, physicalIds }))(assembled)
 }

@@ -6,7 +6,7 @@ import { unsupported, type Definition, type Findings } from '../reading.js'
 import type { SetUpKind } from '../set-up.js'
 import { isMacro, TO_EXPAND, undecided } from './intrinsics.js'
 import { resourceTypeOf } from '../resource-types.js'
-import type { Resource } from './resources.js'
+import { eventsOfUnknownType, type Resource } from './resources.js'
 import type { Stack } from './stack.js'
 
 type Change = (node: Node) => Draft
@@ -103,7 +103,8 @@ const REQUESTS = new Map<string, Requests>(
   }),
 )
 
-export const OF_EVENTBRIDGE = /^AWS::(Events|EventsV2|Pipes)::|^AWS::Scheduler::Schedule$/
+/** It ignores case, so that a misspelt type is listed among the skipped. */
+export const OF_EVENTBRIDGE = /^AWS::(Events|EventsV2|Pipes)::|^AWS::Scheduler::Schedule$/i
 
 const definitionsOfResource = (stack: Stack, resource: Resource, findings: Findings): Definition[] => {
   const { type, line } = resource
@@ -111,7 +112,7 @@ const definitionsOfResource = (stack: Stack, resource: Resource, findings: Findi
   const origin = stack.originOf(resource)
   const requestsOf = REQUESTS.get(type)
   if (!requestsOf) {
-    findings.skipped.push(unsupported(origin, type))
+    findings.skipped.push(unsupported(origin, type, stack.property(resource)))
     return []
   }
   const exists = stack.exists(resource.condition)
@@ -130,7 +131,7 @@ const TRANSFORMS_RUN = /^AWS::(Serverless-|LanguageExtensions$|SecretsManager-)/
 const warnOfMacros = ({ root, file, name: stack, resources }: Stack, findings: Findings): void => {
   const warn = (macro: string, line: number, logicalId?: string) => {
     const message = `${startOf(macro, 64)} is not run, so resources may be missing.`
-    findings.warnings.push({ file, line, stack, logicalId, message, remedy: TO_EXPAND })
+    findings.warnings.push({ file, line, stack, logicalId, message, remedy: TO_EXPAND, leavesUnread: true })
   }
   const warnOfKeys = (node: Node | undefined, logicalId?: string) => {
     for (const [key, { line }] of entriesOf(node)) if (isMacro(key)) warn(key, line, logicalId)
@@ -151,6 +152,16 @@ const warnOfMacros = ({ root, file, name: stack, resources }: Stack, findings: F
   }
 }
 
+/** A misspelt type would otherwise lose its rule without a word. */
+const warnOfEventTypes = (stack: Stack, { warnings }: Findings): void => {
+  for (const resource of stack.resources)
+    for (const [key, event] of eventsOfUnknownType(resource)) {
+      const message = `The event ${startOf(key, 64)} has no Type that SAM knows, and is ignored.`
+      const remedy = 'Correct its Type or its indentation.'
+      warnings.push({ ...stack.originOf(resource), line: event.line, message, remedy, leavesUnread: true })
+    }
+}
+
 export const definitionsOf = (stack: Stack, findings: Findings): Definition[] => {
   const resources = at(stack.root, 'Resources')
   const place = { file: stack.file, line: resources?.line, stack: stack.name }
@@ -169,7 +180,9 @@ export const definitionsOf = (stack: Stack, findings: Findings): Definition[] =>
         logicalId,
         message: 'It has no Type, and is ignored.',
         remedy: 'Check its indentation.',
+        leavesUnread: true,
       })
   warnOfMacros(stack, findings)
+  warnOfEventTypes(stack, findings)
   return stack.resources.flatMap((resource) => definitionsOfResource(stack, resource, findings))
 }

@@ -109,7 +109,7 @@ class Deployment implements Surroundings {
     if (E.isLeft(template)) {
       const message = `The nested stack was not read, so resources may be missing. ${template.left}`
       const remedy = 'Give its template as another source, or refer to it by a relative path.'
-      return void warnings.push({ ...origin, message, remedy })
+      return void warnings.push({ ...origin, message, remedy, leavesUnread: true })
     }
     const ancestry = ancestryOf(parent)
     if (ancestry.length >= NESTING_MAX || ancestry.some(({ file }) => file === template.right.file)) {

@@ -3,7 +3,19 @@
 import { Buffer } from 'node:buffer'
 import { startOf } from '../../support/excerpt.js'
 import { parseError } from '../../support/parse-error.js'
-import { at, derived, doubtsOf, isInDoubt, isNull, itemsOf, scalar, textOf, toJsonText, wrong } from '../node.js'
+import {
+  at,
+  derived,
+  doubtsOf,
+  isInDoubt,
+  isNull,
+  itemsOf,
+  scalar,
+  standInFrom,
+  textOf,
+  toJsonText,
+  wrong,
+} from '../node.js'
 import type { List, Mapping, Node, Scalar } from '../node.js'
 import { MASK } from '../set-up.js'
 
@@ -195,7 +207,7 @@ export class Evaluator {
         return isScalar(argument) ? this.#sub(argument, undefined, line) : this.#sub(pair()[0], written[1], line)
       case 'Fn::Join': {
         const [delimiter, list] = pair()
-        if (isInDoubt(list)) return list
+        if (isInDoubt(list) && delimiter) return standInFrom(list, [delimiter])
         if (!isScalar(delimiter) || list?.kind !== 'list' || !list.items.every(isScalar)) return MALFORMED
         const joined = this.#joined(list.items, delimiter.text, line)
         return derived(joined.text, [joined, delimiter], line)
@@ -204,7 +216,11 @@ export class Evaluator {
         return written.length !== 2 ? MALFORMED : this.#withTexts(written, (by, text) => this.split(text, by.text))
       case 'Fn::Select': {
         const [index, list] = pair()
-        return [index, list].find(isInDoubt) ?? itemsOf(list)[Number(textOf(index) || NaN)] ?? MALFORMED
+        if (!index || !list) return MALFORMED
+        const inDoubt = [index, list].find(isInDoubt)
+        return inDoubt
+          ? standInFrom(inDoubt, [index, list])
+          : (itemsOf(list)[Number(textOf(index) || NaN)] ?? MALFORMED)
       }
       case 'Fn::If': {
         if (written.length !== 3) return MALFORMED
@@ -265,14 +281,21 @@ export class Evaluator {
     return { kind: 'list', line: text.line, items }
   }
 
-  /** Calls a function that needs the real text of each argument. If any is in doubt, so is the result. */
+  /**
+   * Calls a function that needs the real text of each argument. If any is in doubt, so is the result, and
+   * `otherInputs` gives what else that would have depended on.
+   */
   #withTexts(
     written: readonly (Node | undefined)[],
     call: (first: Scalar, second: Scalar, ...rest: Scalar[]) => Outcome,
+    otherInputs: (values: readonly (Node | undefined)[]) => (Node | undefined)[] = () => [],
   ): Outcome {
     const values = written.map((each) => this.evaluate(each))
     const inDoubt = values.filter(isInDoubt)
-    if (inDoubt[0]) return derived(inDoubt[0].text, inDoubt, inDoubt[0].line)
+    if (inDoubt[0]) {
+      const inputs = [...values, ...otherInputs(values)].filter((each) => each !== undefined)
+      return standInFrom(derived(inDoubt[0].text, inDoubt, inDoubt[0].line), inputs)
+    }
     return values.every(isScalar) && !values.some(isNull) ? call(...(values as [Scalar, Scalar])) : MALFORMED
   }
 
@@ -298,11 +321,16 @@ export class Evaluator {
   }
 
   #findInMap(written: readonly Node[], line: number): Outcome {
-    return this.#withTexts(written.slice(0, 3), (...keys) => {
-      const found = at(this.scope.mappings, ...keys.map(comparable)) ?? at(written[3], 'DefaultValue')
+    const { mappings } = this.scope
+    const find = (...keys: Scalar[]) => {
+      const found = at(mappings, ...keys.map(comparable)) ?? at(written[3], 'DefaultValue')
       return found
         ? this.referenced(this.evaluate(found), line)
         : this.wrong(line, `Mappings has nothing at ${keys.map(quoted).join(', ')}.`, 'Add it, or give other keys.')
-    })
+    }
+    return this.#withTexts(written.slice(0, 3), find, ([name]) => [
+      this.evaluate(at(mappings, textOf(name) ?? '') ?? mappings),
+      this.evaluate(at(written[3], 'DefaultValue')),
+    ])
   }
 }

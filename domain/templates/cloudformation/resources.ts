@@ -1,5 +1,6 @@
 // Lists a template's resources, with those that SAM's transform would add. Nothing is evaluated yet.
 import { at, entriesOf, nodeOf, textOf, versionsOf, withMembers, wrong, type Draft, type Node } from '../node.js'
+import { isMacro } from './intrinsics.js'
 
 export interface Resource {
   readonly logicalId: string
@@ -15,6 +16,8 @@ export interface Resource {
 const FUNCTION = 'AWS::Serverless::Function'
 const STATE_MACHINE = 'AWS::Serverless::StateMachine'
 const RULE_EVENTS = ['EventBridgeRule', 'CloudWatchEvent', 'Schedule']
+const OTHER_EVENTS =
+  /^(AlexaSkill|Api|CloudWatchLogs|Cognito|DocumentDB|DynamoDB|HttpApi|IoTRule|Kinesis|MQ|MSK|S3|ScheduleV2|SelfManagedKafka|SNS|SQS)$/
 const TARGET_ID_LENGTH_MAX = 64
 const ON_TARGET = ['Input', 'InputPath', 'InputTransformer', 'RetryPolicy', 'DeadLetterConfig', 'RoleArn']
 const RENAMED = new Map([
@@ -64,6 +67,14 @@ const resourcesOfEvent = (owner: Resource, key: string, line: number, hasAlias: 
   ]
 }
 
+export const eventsOfUnknownType = ({ type, properties }: Resource): [key: string, event: Node][] => {
+  if (type !== FUNCTION && type !== STATE_MACHINE) return []
+  const isKnown = (name = '') => RULE_EVENTS.includes(name) || OTHER_EVENTS.test(name)
+  return [...entriesOf(at(properties, 'Events'))].filter(
+    ([key, event]) => !isMacro(key) && !versionsOf(event).some((each) => isKnown(textOf(at(each, 'Type')))),
+  )
+}
+
 function* addedBySam(owner: Resource, globals: Node | undefined, file: string): Generator<Resource> {
   if (owner.type !== FUNCTION && owner.type !== STATE_MACHINE) return
   const { logicalId, line, condition } = owner
@@ -85,8 +96,10 @@ function* addedBySam(owner: Resource, globals: Node | undefined, file: string): 
   for (const [key, event] of allEvents.flatMap((events) => [...entriesOf(events)])) {
     const types = versionsOf(event).map((each) => textOf(at(each, 'Type')) ?? '')
     if (types.some((type) => RULE_EVENTS.includes(type))) yield* resourcesOfEvent(owner, key, event.line, !!alias, file)
-    else if (types.includes('ScheduleV2'))
-      yield { logicalId: logicalId + key, type: 'AWS::Scheduler::Schedule', line: event.line, condition }
+    else if (types.includes('ScheduleV2')) {
+      const properties = nodeOf({ Target: arnOf(logicalId), Alias: alias || undefined, Event: event }, event.line)
+      yield { logicalId: logicalId + key, type: 'AWS::Scheduler::Schedule', line: event.line, condition, properties }
+    }
   }
 }
 

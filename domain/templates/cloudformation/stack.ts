@@ -4,8 +4,21 @@ import type * as E from 'fp-ts/lib/Either.js'
 import { partitionOf } from '../../aws/arn.js'
 import type { AccountRegion } from '../../event-sourcing/streams.js'
 import { startOf } from '../../support/excerpt.js'
-import { at, derived, fitted, generated, isInDoubt, itemsOf, scalar, textOf, toSupply, unknown } from '../node.js'
+import {
+  at,
+  booleanIn,
+  derived,
+  fitted,
+  generated,
+  isInDoubt,
+  itemsOf,
+  scalar,
+  textOf,
+  toSupply,
+  unknown,
+} from '../node.js'
 import type { Node, Scalar } from '../node.js'
+import { asSecret, withStandInsForSecrets } from '../secrets.js'
 import type { Origin, OtherResource } from '../set-up.js'
 import type { SuppliedValues } from '../supplied.js'
 import { comparable, Evaluator, quoted, type Budget, type Scope } from './intrinsics.js'
@@ -47,9 +60,6 @@ const DYNAMIC_REFERENCE = /\{\{resolve:(ssm|ssm-secure|secretsmanager):([^{}]*)\
 const STACK_PART_LENGTH_MIN = 20
 const IN_PROGRESS = Symbol('in progress')
 
-const asSecret = (value: Scalar): Scalar =>
-  isInDoubt(value) || !value.text ? value : { ...value, secrets: [value.text] }
-
 export class Stack implements Scope {
   readonly name: string
   readonly home: AccountRegion
@@ -84,7 +94,8 @@ export class Stack implements Scope {
   /** The resources that evaluation has referred to so far, with their ARNs. */
   referenced(): OtherResource[] {
     return [...this.#referenced].flatMap((resource) => {
-      const arn = textOf(this.resolved(this.attribute(resource.logicalId, 'Arn', resource.line)))
+      const value = this.resolved(this.attribute(resource.logicalId, 'Arn', resource.line))
+      const arn = value?.kind === 'scalar' ? withStandInsForSecrets(value).text : undefined
       const origin = this.originOf(this.#byId.get(resource.owner ?? '') ?? resource)
       return arn?.startsWith('arn:') ? { origin, type: resource.type, arn } : []
     })
@@ -191,7 +202,7 @@ export class Stack implements Scope {
     if (given?.caveats) return derived(fitted(given.text, lengthMax), [given], given.line)
     if (given?.text) return given
     const fifo = type.fifoProperty === undefined ? undefined : this.property(resource, type.fifoProperty)
-    const suffix = /^(true|yes|on)$/i.test(textOf(fifo) ?? '') ? '.fifo' : ''
+    const suffix = booleanIn(textOf(fifo) ?? '') ? '.fifo' : ''
     // The stack's name is shortened first, since a nested stack's is long and the logical id says more.
     const own = `-${logicalId}${suffix}`
     const name = fitted(fitted(this.name, Math.max(STACK_PART_LENGTH_MIN, lengthMax - own.length)) + own, lengthMax)
@@ -211,11 +222,15 @@ export class Stack implements Scope {
 
   #lookUp(service: string, name: string, line: number): Scalar {
     const key = `{{resolve:${service}:${name}}}`
-    const supplied = [key, `resolve:${service}:${name}`, name].map((each) => this.#supplied(each, line)).find(Boolean)
-    const found =
-      supplied ?? (service === 'ssm' ? this.surroundings.stored(this.home, name.replace(/:\d+$/, '')) : undefined)
-    if (found?.kind !== 'scalar') return unknown(key, `Only AWS can look up ${key}.`, line)
-    return service === 'ssm' ? found : asSecret(found)
+    const supplied = [key, `resolve:${service}:${name}`, name]
+      .map((each) => this.surroundings.supplied.inStack(this.name, each))
+      .find(Boolean)
+    if (supplied) {
+      const value = scalar(supplied.text, line)
+      return service === 'ssm' || supplied.isNotSecret ? value : asSecret(value, key)
+    }
+    const stored = service === 'ssm' ? this.surroundings.stored(this.home, name.replace(/:\d+$/, '')) : undefined
+    return stored?.kind === 'scalar' ? stored : unknown(key, `Only AWS can look up ${key}.`, line)
   }
 
   #parameter(name: string, declared: Node): Node | undefined {
@@ -241,7 +256,7 @@ export class Stack implements Scope {
       const { caveats } = unknown(key, `The default of the parameter ${name} is a placeholder.`, line)
       value = { ...value, defaults: caveats }
     }
-    if (textOf(at(declared, 'NoEcho'))?.toLowerCase() === 'true') value = asSecret(value)
+    if (booleanIn(textOf(at(declared, 'NoEcho')) ?? '') && !given?.isNotSecret) value = asSecret(value, key)
 
     const isList = /List</.test(type) || type.includes('CommaDelimitedList')
     const items = isList ? this.evaluator.split(value, ',').items.map((each) => each as Scalar) : [value]

@@ -1,8 +1,20 @@
 // Reads the EventBridge resources in a Terraform state or plan.
 import { RuleTarget } from '../../aggregates/rule/target-requests.js'
 import type { AccountRegion } from '../../event-sourcing/streams.js'
-import { at, doubtsOf, fitted, nodeOf, scalarsIn, textOf, withMembers, type Node } from '../node.js'
+import {
+  at,
+  digestOf,
+  doubtsOf,
+  fitted,
+  nodeOf,
+  scalarsIn,
+  textOf,
+  withMembers,
+  type Node,
+  type Scalar,
+} from '../node.js'
 import { noFindings, unsupported, type Definition, type Reading } from '../reading.js'
+import { withStandInsForSecrets } from '../secrets.js'
 import { SHAPES } from '../shapes.js'
 import { busNamedBy, type Origin, type SetUpKind } from '../set-up.js'
 import type { SuppliedValues } from '../supplied.js'
@@ -77,7 +89,7 @@ export const readTerraform = (source: TerraformSource, supplied: SuppliedValues)
   for (const instance of instances.all) {
     const kind = KINDS.get(instance.type)
     if (!kind && instance.type !== TARGET && OF_EVENTBRIDGE.test(instance.type))
-      findings.skipped.push(unsupported(originOf(instance), instance.type))
+      findings.skipped.push(unsupported(originOf(instance), instance.type, instances.valuesOf(instance)))
     if (!kind) continue
     const members = inApiSpelling(attributesOf(instances, instance, kind), SHAPES[kind]) ?? nodeOf({}, instance.line)
     warnOfEscapes(
@@ -112,6 +124,7 @@ export const readTerraform = (source: TerraformSource, supplied: SuppliedValues)
       const message = `The target is left out, because its rule is not in this source. ${doubt?.message ?? ''}`.trim()
       findings.skipped.push({
         ...originOf(instance),
+        digest: digestOf(given),
         message,
         remedy: doubt?.remedy ?? 'Manage both in one configuration.',
       })
@@ -128,10 +141,11 @@ export const readTerraform = (source: TerraformSource, supplied: SuppliedValues)
     ...{ kind, origin, home },
     members: kind === 'rules' ? withMembers(members, { Targets: targets }) : members,
   }))
-  const texts = new Set(finished.flatMap(({ members }) => scalarsIn(members).map(({ text }) => text)))
+  const recorded = (value: Scalar | undefined) => value && withStandInsForSecrets(value).text
+  const texts = new Set(finished.flatMap(({ members }) => scalarsIn(members).map(recorded)))
   const others = instances.all.flatMap((instance) => {
     if (OF_EVENTBRIDGE.test(instance.type)) return []
-    const arns = ['arn', 'stream_arn'].map((attribute) => instances.arnOf(instance, attribute)?.text)
+    const arns = ['arn', 'stream_arn'].map((attribute) => recorded(instances.arnOf(instance, attribute)))
     const arn = arns.find((each) => each !== undefined && texts.has(each))
     return arn === undefined ? [] : { origin: originOf(instance), type: instance.type, arn }
   })

@@ -5,6 +5,7 @@ import type { AccountRegion } from '../../event-sourcing/streams.js'
 import { at, derived, entriesOf, fitted, generated, itemsOf, mappingOf, scalar, textOf, unknown } from '../node.js'
 import type { Node, Scalar } from '../node.js'
 import { attributeOf, resourceTypeOf, type Instance as Named } from '../resource-types.js'
+import { asSecret } from '../secrets.js'
 import type { SuppliedValues } from '../supplied.js'
 
 export interface Instance {
@@ -157,11 +158,11 @@ export class Instances {
     return arn === undefined ? undefined : derived(arn, parts, line)
   }
 
-  nameOf({ address, type, line, values }: Instance): Scalar {
+  nameOf({ address, type, line, values, sensitive }: Instance): Scalar {
     const [row, attribute = 'name'] = TYPES.get(type) ?? []
     const key = `${address}.${attribute}`
     const known = textOf(at(values, attribute)) || this.supplied.get(key)?.text
-    if (known) return scalar(known, line)
+    if (known) return isTrue(at(sensitive, attribute)) ? this.#sensitive(scalar(known, line), key) : scalar(known, line)
     const suffix = isTrue(at(values, 'fifo_queue') ?? at(values, 'fifo_topic')) ? '.fifo' : ''
     const lengthMax = resourceTypeOf(`AWS::${row}`)?.nameLengthMax ?? 64
     return generated(fitted(`${this.stack}-${nameIn(address)}${suffix}`, lengthMax), key, line)
@@ -212,7 +213,7 @@ export class Instances {
     const line = value?.line ?? instance.line
     if (isTrue(unknowns)) return this.#unknown(instance, path, expression, isTrue(sensitive))
     if (value?.kind === 'scalar')
-      return isTrue(sensitive) && textOf(value) ? { ...value, secrets: [value.text] } : value
+      return isTrue(sensitive) && textOf(value) ? this.#sensitive(value, [instance.address, ...path].join('.')) : value
     const inner = (key: string, pick: (tree: Node | undefined) => Node | undefined) =>
       this.#merged(
         instance,
@@ -235,11 +236,18 @@ export class Instances {
     )
   }
 
+  /** Returns a value that Terraform marks as sensitive, or the one that the user gives in its place. */
+  #sensitive(value: Scalar, key: string): Scalar {
+    const supplied = this.supplied.get(key)
+    const chosen = supplied ? scalar(supplied.text, value.line) : value
+    return supplied?.isNotSecret ? chosen : asSecret(chosen, key)
+  }
+
   #unknown(instance: Instance, path: string[], expression: Node | undefined, isSensitive: boolean): Scalar | undefined {
     const { address, line } = instance
     const [key, attribute] = [[address, ...path].join('.'), path.at(-1) ?? '']
-    const supplied = this.supplied.get(key)?.text
-    if (supplied !== undefined) return { ...scalar(supplied, line), ...(isSensitive && { secrets: [supplied] }) }
+    const supplied = this.supplied.get(key)
+    if (supplied) return isSensitive ? this.#sensitive(scalar('', line), key) : scalar(supplied.text, line)
     if (!expression && DEFAULTED.test(attribute)) return undefined
     if (this.#inProgress.has(key) || this.#inProgress.size > 16) return undefined
     this.#inProgress.add(key)

@@ -101,15 +101,7 @@ export const apply = async (sources: string[], options: ApplyOptions, usesServer
   const setUp = read.right
   const result = call ? await askServer(call, setUp, dryRun) : judgeAlone(setUp)
 
-  // Even a name may have come from a NoEcho parameter.
-  const isSecret = new Set(
-    setUp.resources.flatMap(({ name, secretPaths }) =>
-      secretPaths.some((path) => /^(Archive)?Name$/.test(path)) ? name : [],
-    ),
-  )
-  const resources = result.resources.map((row) =>
-    isSecret.has(row.name) ? { ...row, name: withoutSecrets(row.name, setUp.secrets), arn: undefined } : row,
-  )
+  const { resources } = result
   const { skipped } = setUp
   const warnings = [...setUp.warnings, ...result.warnings.map((each) => masked(each, setUp.secrets))]
   const stacks = setUp.stacks.map(({ name, home, file }) => ({ name, ...home, file }))

@@ -119,7 +119,7 @@ test('every problem is reported at once with its place, without a secret, and no
   const recorded = await scene.recorded()
   const { message } = await scene
     .apply((all) => {
-      all.Paid = rule('paid', toFunction('ship', { Input: { Ref: 'Secret' } }))
+      all.Paid = rule('paid', toFunction('ship', { Input: SECRET }))
       all.Refunded.Properties.ScheduleExpression = 'rate(1 day)'
       all.Hook.Properties.InvocationEndpoint = 'http://partner.test'
     })

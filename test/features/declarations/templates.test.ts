@@ -69,7 +69,12 @@ test('the investigations take logical ids, and history names the source', async 
 })
 
 test('a restart records nothing, and no secret is in the ledger or the log', async () => {
-  const described = (all) => (all.Paid.Properties.Description = { 'Fn::Sub': 'Uses ${Secret}' })
+  const described = (all) => {
+    all.Paid.Properties.Description = { 'Fn::Sub': 'Uses ${Secret}' }
+    all.Refunded.Properties.Targets[0].Input = { 'Fn::Sub': '"${Secret}"' }
+    all.Hook.Properties.InvocationEndpoint = { 'Fn::Sub': 'https://partner.test/${Secret}' }
+    all.Ship.Properties.FunctionName = { Ref: 'Secret' }
+  }
   const bus = await open({ templates: [templates()(described)] })
   const configuration = async () => (await bus.records()).filter(({ stream }) => !/^(server|deliveries)/.test(stream))
   const before = await configuration()

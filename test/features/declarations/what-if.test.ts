@@ -1,5 +1,5 @@
 import { mkdirSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { inspectLedger, whatIfTemplates } from '../../../infrastructure/index.js'
 import { startCommands } from '../../infrastructure/cli/commands.js'
@@ -169,6 +169,25 @@ describe('on a server that runs the stack', () => {
       expect([reasonsIn(answer), answer.harmless, answer.noLongerDelivered]).toEqual([[reason], false, 0])
     }
     expect((await ask((all) => (all.Pipe.Properties.Description = 'new'))).harmless).toBe(true)
+  })
+
+  test('what was left unread is not judged, unless the old template shows that it does not change', async () => {
+    const scene = await start((all) => {
+      all.Timer = resource('Scheduler::Schedule', { ScheduleExpression: 'rate(1 day)' })
+      all.Paid.Properties.Novelty = 'a'
+      const Events = { Daily: { Type: 'ScheduleV2', Properties: { ScheduleExpression: 'rate(1 day)' } } }
+      all.Report = resource('Serverless::Function', { Events })
+    })
+    const old = join(dirname(scene.changed(() => {})), 'template.json')
+    const ask = async (change) =>
+      reasonsIn(await scene.json('what-if', '--template', scene.changed(change), '--against', old))
+    expect(await ask(() => {})).toEqual([])
+    expect(await ask((all) => (all.Timer.Properties.State = 'DISABLED'))).toEqual(['Timer skipped'])
+    expect(await ask((all) => delete all.Timer)).toEqual(['Timer skipped'])
+    expect(await ask((all) => (all.Paid.Properties.Novelty = 'b'))).toEqual(['Paid skipped'])
+    expect(await ask((all) => (all.Report.Properties.Events.Daily.Properties.Input = '{}'))).toEqual([
+      'ReportDaily skipped',
+    ])
   })
 
   test('a rule that was made by hand stays, and still takes its events', async () => {

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest'
+import { dryRunSetUp } from '../../../domain/declarations/dry-run.js'
 import { arn, pending, read, ruleWith } from './sources.js'
 
 const events = (resource) => arn('events', resource)
@@ -112,4 +113,46 @@ test("a stack's listings supply the names that AWS generated, but not those that
     members: { EventPattern: '{"a":["live-bucket-x2","new","x","live"]}' },
   })
   expect(warnings).toEqual([])
+})
+
+test('the descriptions of a subscriber, an event source and a pipe become requests that can be applied', () => {
+  const id = 'a'.repeat(25)
+  const EventBusArn = events(`event-busv2/journal/${id}`)
+  const RoleArn = 'arn:aws:iam::000000000000:role/r'
+  const described = { CreationTime, LastModifiedTime: CreationTime }
+  const subscriber = {
+    ...{ Name: 'audit', Type: 'UNORDERED', State: 'STOPPED' },
+    InvokeConfiguration: { TargetArn: arn('sqs', 'audit'), RoleArn },
+    FilterConfiguration: { Filters: [{ Scope: 'DATA', Pattern: '{"a":["b"]}' }] },
+    RetryPolicy: { MaxRetryAttempts: 2 },
+  }
+  const source = { Name: 's3', Configuration: { AwsServiceEventsConfiguration: { AwsService: 'aws.s3' } } }
+  const pipe = {
+    ...{ Name: 'feed', DesiredState: 'RUNNING', RoleArn, Source: arn('kinesis', 'stream/s'), Target: arn('sqs', 'q') },
+    SourceParameters: { KinesisStreamParameters: { StartingPosition: 'LATEST', BatchSize: 5 } },
+    ...{ EnrichmentParameters: {}, TargetParameters: {}, Tags: {} },
+  }
+  const setUp = read({
+    'saved.json': saved(
+      { EventBusArn, Name: 'journal', State: 'ACTIVE', ...described },
+      { SubscriberArn: events(`subscriber/audit/${id}`), EventBusArn, ...subscriber, Revoked: false, ...described },
+      {
+        EventSourceArn: events(`event-sourcev2/aws.service/s3/${id}`),
+        EventBusArn,
+        ...source,
+        State: 'ACTIVE',
+        ...described,
+      },
+      { Arn: arn('pipes', 'pipe/feed'), ...pipe, CurrentState: 'RUNNING', StateReason: 'No records', ...described },
+    ),
+  })
+  expect([setUp.errors, setUp.warnings]).toEqual([[], []])
+  const onBus = { EventBusArn: pending('event-busv2', 'journal') }
+  expect(setUp.resources.map(({ members }) => members)).toEqual([
+    { Name: 'journal' },
+    { ...source, ...onBus },
+    { ...subscriber, ...onBus },
+    pipe,
+  ])
+  expect(dryRunSetUp(setUp, 0).left).toBeUndefined()
 })

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { maskedMembersOf, withCreatedArns, withoutSecrets } from '../../../domain/templates/set-up.js'
+import { withCreatedArns, withoutSecrets } from '../../../domain/templates/set-up.js'
 import { arn, pending, read, ruleWith } from './sources.js'
 
 const has = (...parts) =>
@@ -208,7 +208,7 @@ describe('references, stand-ins and secrets', () => {
 
   test('an unknown credential, input or endpoint gets a stand-in and a warning', () => {
     const { resource, warnings } = read(DESTINATION)
-    expect(resource.Crm.members.InvocationEndpoint).toBe('https://unknown.invalid/')
+    expect(resource.Crm.members.InvocationEndpoint).toMatch(/^https:\/\/unknown\.invalid\//)
     expect(resource.Crm.standIns).toContainEqual({ path: 'InvocationEndpoint', reason: 'unknown', key: 'Url' })
     expect(warnings).toEqual([
       has(':9 (Rule)', 'Input', 'Key='),
@@ -223,18 +223,78 @@ describe('references, stand-ins and secrets', () => {
     expect(request.Crm.InvocationEndpoint).toBe('https://unknown-Key.example.com.invalid/a')
   })
 
-  test('secrets are marked, and one that the ledger would record is warned of', () => {
-    const { resources, request, warnings, secrets } = read(DESTINATION, { parameters: { Key: 'hunter2' } })
-    const headers = request.Login.AuthParameters.InvocationHttpParameters.HeaderParameters
-    expect(headers.map(({ IsValueSecret }) => IsValueSecret)).toEqual([true, false, true])
-    expect(warnings).toContainEqual(has('Targets[0].Input holds a secret'))
-    const shown = JSON.stringify([
-      resources.map(maskedMembersOf),
-      warnings,
-      withoutSecrets(JSON.stringify(request), secrets),
+  test('a secret is in clear in a credential, and has a stand-in where the ledger would record it', () => {
+    const { request, warnings, secrets } = read(DESTINATION, { parameters: { Key: 'hunter2' } })
+    const { ApiKeyAuthParameters, InvocationHttpParameters } = request.Login.AuthParameters
+    expect(ApiKeyAuthParameters.ApiKeyValue).toBe('hunter2')
+    expect(InvocationHttpParameters.HeaderParameters.map(({ IsValueSecret }) => IsValueSecret)).toEqual([
+      true,
+      false,
+      true,
     ])
+    expect(request.Rule.Targets[0].Input).toBe('{"key":"unknown-Key"}')
+    expect(warnings).toContainEqual(has('Targets[0].Input', 'Key is a secret', '--parameter not_secret:Key=VALUE'))
+    const shown = JSON.stringify([warnings, withoutSecrets(JSON.stringify(request), secrets)])
     expect(shown).not.toMatch(/hunter2|aHVudGVyMg|hidden/)
     expect(shown).toContain('shown')
+  })
+
+  test.each([
+    ['a NoEcho parameter', '${Key}', 'Key'],
+    ['a reference to a secret', '{{resolve:secretsmanager:a}}', '{{resolve:secretsmanager:a}}'],
+  ])('%s reaches no recorded member, unless the user says that it may', (_, written, key) => {
+    const template = (pattern = 'a') => `
+Parameters: {Key: {Type: String, NoEcho: yes}}
+Resources:
+  Queue: {Type: AWS::SQS::Queue, Properties: {QueueName: !Sub 'q-${written}'}}
+  Rule:
+    Type: AWS::Events::Rule
+    Properties:
+      Name: !Sub 'r-${written}'
+      Description: !Sub '${written}'
+      EventPattern: {source: [!Sub '${pattern}']}
+      Targets: [{Id: a, Arn: !GetAtt Queue.Arn, Input: {Fn::ToJsonString: {a: !Sub '${written}'}}}]
+  Crm:
+    Type: AWS::Events::ApiDestination
+    Properties: {ConnectionArn: !GetAtt Login.Arn, HttpMethod: POST, InvocationEndpoint: !Sub 'https://a.test/${written}'}
+  Login:
+    Type: AWS::Events::Connection
+    Properties: {AuthorizationType: BASIC, AuthParameters: {BasicAuthParameters: {Username: !Sub '${written}', Password: p}}}
+`
+    const kept = read(template(), { parameters: { [key]: 'hunter2' } })
+    expect([kept.errors, kept.skipped]).toEqual([[], []])
+    expect(JSON.stringify(kept)).not.toContain('hunter2')
+    expect(kept.others.map((each) => each.arn)).toEqual([kept.request.Rule.Targets[0].Arn])
+    expect(kept.request.Crm.InvocationEndpoint).toMatch(/^https:\/\/a\.test\.invalid\//)
+    expect(read(template(written), { parameters: { [key]: 'hunter2' } }).errors).toEqual([
+      has('EventPattern', `not_secret:${key}=VALUE`),
+    ])
+
+    const allowed = read(template(written), { parameters: { [`not_secret:${key}`]: 'hunter2' } })
+    expect([allowed.errors, allowed.warnings]).toEqual([[], []])
+    expect(allowed.request.Crm.InvocationEndpoint).toBe('https://a.test/hunter2')
+  })
+
+  test('different uses of one unknown value get different stand-ins', () => {
+    const inputs = [
+      ['!Select [0, !Ref P]'],
+      ['!Select [1, !Ref P]'],
+      ["!Join [',', !Ref P]"],
+      ["!Join [';', !Ref P]"],
+      ["!Select [0, !Split ['/', !Ref P]]"],
+      ["!Select [0, !Split [':', !Ref P]]"],
+      ['!FindInMap [M, !Ref P, a]'],
+      ['!FindInMap [M, !Ref P, b]'],
+      ['!FindInMap [M, !Ref P, a]', 'changed'],
+    ].map(([input, mapped = 'x']) => {
+      const rest = `Parameters: {P: {Type: String}}\nMappings: {M: {dev: {a: ${mapped}, b: y}}}`
+      const target = `{Id: a, Arn: '${arn('sqs', 'q')}', Input: ${input}}`
+      return read(ruleWith(`ScheduleExpression: rate(1 day), Targets: [${target}]`, rest)).request.Rule.Targets[0].Input
+    })
+    const endpoints = ['a', 'b'].map(
+      (path) => read(DESTINATION.replace('!Ref Url', `!Sub '\${Key}/${path}'`)).request.Crm.InvocationEndpoint,
+    )
+    expect(new Set([...inputs, ...endpoints]).size).toBe(11)
   })
 
   test('an unknown role, tag or queue has a stand-in, and a target of no known service is skipped', () => {
@@ -500,4 +560,16 @@ Outputs: {Bus: {Value: !Ref Bus}}
       has('(Lost)', 'no such file'),
     ])
   })
+})
+
+test('a misspelt type of a resource or of a SAM event is reported', () => {
+  const { skipped, warnings } = read(`
+Resources:
+  Rule: {Type: AWS::events::Rule}
+  Ship:
+    Type: AWS::Serverless::Function
+    Properties:
+      Events: {Paid: {Type: EventbridgeRule}, Web: {Type: Api}}
+`)
+  expect([skipped, warnings]).toEqual([[has('(Rule)', 'AWS::events::Rule')], [has(':6 (Ship)', 'The event Paid')]])
 })

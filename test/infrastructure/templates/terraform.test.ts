@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest'
-import { maskedMembersOf } from '../../../domain/templates/set-up.js'
 import { arn, pending, read } from './sources.js'
 
 const EVENT = 'aws_cloudwatch_event_'
@@ -160,9 +159,9 @@ test('a state becomes requests, in its own account and region', () => {
       },
     ],
   })
-  expect(maskedMembersOf(resources[2]).AuthParameters).toEqual({
-    ApiKeyAuthParameters: { ApiKeyName: 'x-key', ApiKeyValue: '****' },
-    InvocationHttpParameters: { HeaderParameters: [{ Key: 'a', Value: '****', IsValueSecret: true }] },
+  expect(resources[2].members.AuthParameters).toEqual({
+    ApiKeyAuthParameters: { ApiKeyName: 'x-key', ApiKeyValue: 'hunter2' },
+    InvocationHttpParameters: { HeaderParameters: [{ Key: 'a', Value: 'hunter3', IsValueSecret: true }] },
   })
   expect(warnings).toEqual([expect.stringMatching(/target\.a.*jsonencode/)])
   expect(skipped).toEqual([expect.stringMatching(/target\.stray/), expect.stringMatching(/aws_scheduler_schedule/)])
@@ -272,4 +271,19 @@ test('a later format is refused', () => {
   expect(read({ 's.json': { format_version: '2.0' } }).errors).toEqual([
     expect.stringMatching(/^s.json:2: Only versions/),
   ])
+})
+
+test('a sensitive value that the ledger would record has a stand-in, unless the user says that it may', () => {
+  const target = { rule: 'a', arn: arn('sqs', 'q'), input: '"hunter2"' }
+  const files = {
+    'state.json': state(
+      instance(`${EVENT}rule.a`, { name: 'a', event_pattern: PATTERN }),
+      instance(`${EVENT}target.a`, target, { sensitive_values: { input: true } }),
+    ),
+  }
+  const key = `not_secret:${EVENT}target.a.input`
+  const kept = read(files)
+  expect(JSON.stringify(kept)).not.toContain('hunter2')
+  expect(kept.warnings).toEqual([expect.stringContaining(`--parameter ${key}=VALUE`)])
+  expect(read(files, { parameters: { [key]: '"mine"' } }).request[`${EVENT}rule.a`].Targets[0].Input).toBe('"mine"')
 })

@@ -7,6 +7,7 @@ import { definitionOf } from '../../../../domain/declarations/kinds/kinds.js'
 import { declarationOf } from '../../../../domain/declarations/stacks.js'
 import type { Subscription } from '../../../../domain/delivery/subscription.js'
 import { nextInstant, parseSchedule } from '../../../../domain/schedule/expression.js'
+import { CREDENTIAL } from '../../../../domain/templates/secrets.js'
 import { mapTexts, type Members, type SetUpKind } from '../../../../domain/templates/set-up.js'
 import { describeConnection } from '../../../resources/connections.js'
 import type { QueryContext } from '../../context/query.js'
@@ -100,8 +101,6 @@ export const otherChangesBetween = (against: ComparedSetUp, setUp: ComparedSetUp
       return changed(after, revisionBetween(fingerprintsIn(before), fingerprintsIn(after))?.parts ?? [])
     },
   )
-
-const CREDENTIAL = /\.(Password|ApiKeyValue|ClientSecret)$/
 
 /** Lists the texts of a connection's authorization that are not secret. */
 const plainTextsOf = ({ AuthorizationType, AuthParameters }: Members): string => {
