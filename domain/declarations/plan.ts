@@ -13,7 +13,7 @@ import {
 import { decoded, dryRun } from './dry-run.js'
 import type { DeclarationApplied, Fingerprints } from './events.js'
 import { TAGGING, tagsOf, type Call, type DryRunContext, type Existing } from './kinds/definition.js'
-import { definitionOf } from './kinds/kinds.js'
+import { definitionOf, type Kind } from './kinds/kinds.js'
 import { arnBeforeCreation, withArns, type Reference } from './references.js'
 
 /** The secret that a declaration's fingerprints are salted with, and its reference in the secret store. */
@@ -33,7 +33,7 @@ export interface Step {
   readonly saltRef?: string
 }
 
-const BATCH_MAX = 256
+const QUEUES_MAX = 256
 
 const NO_REVISION: Revision = { parts: [], tagKeys: [] }
 
@@ -57,17 +57,26 @@ export const inDoubt = (applied: DeclarationApplied, { fingerprints }: Step): De
   }
 }
 
-/** Groups the steps into runs that can be taken at once, which lets their appends share a sync. */
-export const inBatches = (steps: readonly Step[]): Step[][] => {
-  const batches: Step[][] = []
+/**
+ * Groups the steps so that their appends can share a sync. Batches are taken in order. The queues of one batch are
+ * taken at once, and the steps of a queue in order. A batch has one kind, and no step that needs the ARN of another.
+ */
+export const inBatches = (steps: readonly Step[]): Step[][][] => {
+  const batches: Map<unknown, Step[]>[] = []
+  let [kind, made]: [Kind | undefined, Set<string | undefined>] = [undefined, new Set()]
   for (const step of steps) {
-    const last = batches.at(-1)
-    const { kind } = step.declaration
-    const joins = last?.[0]?.declaration.kind === kind && definitionOf(kind).isIndependent && last.length < BATCH_MAX
-    if (joins) last.push(step)
-    else batches.push([step])
+    const { declaration } = step
+    const needsAnother = () => pendingArnsIn(declaration.members).some((arn) => made.has(arn))
+    if (declaration.kind !== kind || batches.at(-1)!.size >= QUEUES_MAX || needsAnother()) {
+      batches.push(new Map())
+      kind = declaration.kind
+      made = new Set()
+    }
+    const queue = definitionOf(declaration.kind).queueOf?.(declaration.members)
+    if (!batches.at(-1)!.get(queue)?.push(step)) batches.at(-1)!.set(queue, [step])
+    made.add(declaration.pendingArn)
   }
-  return batches
+  return batches.map((queues) => [...queues.values()])
 }
 
 /** Plans one list of declarations, which it must be given in order. */
@@ -127,7 +136,8 @@ export class Planner {
     const before = applied?.fingerprints ?? []
     const kept = before.filter(([part]) => unlisted !== undefined && part.startsWith(unlisted))
     const fingerprints = [...fingerprintsOf(declaration, salt?.salt ?? ''), ...kept]
-    const lapsed = (found && missing.length === 0 && definition.lapsed?.(found, request, this.existing)) || []
+    const lapsed =
+      (found && missing.length === 0 && definition.lapsed?.(found, request, this.existing, this.context)) || []
     const inForce = isImplied ? (found ? fingerprints : []) : before.filter(([part]) => !lapsed.includes(part))
     const revision = revisionBetween(inForce, fingerprints)
     // With another salt, or after an interrupted change, the old fingerprints do not say what was applied.

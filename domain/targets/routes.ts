@@ -39,6 +39,12 @@ export const trustOf = ({ accessKeys, trustedAccounts }: Accounts): ((subscriber
   return (subscriberArn) => trusted.has(parseArn(subscriberArn).account)
 }
 
+/** Whether the settings say where a service of AWS's is, such as `sqs`. */
+export const hasEndpoint = (
+  { useAws, endpoints }: { readonly useAws: boolean; readonly endpoints: Readonly<Record<string, unknown>> },
+  service: string,
+): boolean => useAws || endpoints[service] !== undefined
+
 /** ledgerbus reaches these targets by itself, so a route applies only if its pattern names their resource type. */
 const BUILT_IN_TARGET = /^(api-destination|event-busv2)\//
 

@@ -11,6 +11,7 @@ import type { Caller } from '../../domain/event-sourcing/recorded.js'
 import type { Result } from '../../domain/event-sourcing/refusal.js'
 import { streams, type AccountRegion } from '../../domain/event-sourcing/streams.js'
 import { sameJson } from '../../domain/support/json/canonical.js'
+import { hasEndpoint } from '../../domain/targets/routes.js'
 import { finishTransition } from '../api/operations/follow-ups.js'
 import type { Service } from '../api/service.js'
 import type { Context } from '../runtime/context.js'
@@ -64,7 +65,13 @@ export class Application {
   ) {
     const { quotas, allowLocalTargets, policyBytesMax } = context.settings
     const nowMs = context.clock.nowMs()
-    this.#planner = new Planner(context.projections, { nowMs, quotas, allowLocalTargets, policyBytesMax })
+    this.#planner = new Planner(context.projections, {
+      nowMs,
+      quotas,
+      allowLocalTargets,
+      policyBytesMax,
+      hasEndpoint: (service) => hasEndpoint(context.settings, service),
+    })
   }
 
   /** Returns a step for each declaration, or every problem with them. It changes nothing. */
@@ -100,11 +107,14 @@ export class Application {
     const problems: Problem[] = []
     try {
       for (const batch of inBatches(steps)) {
-        const takeOne = async (step: Step): Promise<unknown> => {
-          const result = await this.#change(step)
-          return E.isLeft(result) ? problems.push(refused(step.declaration, result.left, '')) : taken.add(step)
+        const takeQueue = async (queue: readonly Step[]): Promise<void> => {
+          for (const step of queue) {
+            const result = await this.#change(step)
+            if (E.isLeft(result)) return void problems.push(refused(step.declaration, result.left, ''))
+            taken.add(step)
+          }
         }
-        await Promise.all(batch.map(takeOne))
+        await Promise.all(batch.map(takeQueue))
         const [problem] = problems
         if (!problem) continue
         const subjects = (isTaken: boolean) =>

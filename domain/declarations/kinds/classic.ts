@@ -132,7 +132,7 @@ export const rules: KindDefinition<DeclaredRule, Rule> = {
   nameIn: 'Name',
   busIn: 'EventBusName',
   references: { EventBusName: 'classicBuses', 'Targets.*.Arn': 'target' },
-  isIndependent: true,
+  queueOf: ({ Name }) => Name,
   find: (existing, home, { EventBusName, Name }) => existing.rules.byArn(ruleArn(busArnOf(home, EventBusName), Name)),
   dryRun({ Targets: targets = [], ...request }, home, { quotas, nowMs }) {
     const after = (rule: Rule | undefined, command: RuleCommand): Result<Rule> =>

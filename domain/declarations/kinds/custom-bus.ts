@@ -113,6 +113,8 @@ export const subscribers: KindDefinition<CreateSubscriberRequest, Subscriber> = 
   nameIn: 'Name',
   busIn: 'EventBusArn',
   references: { EventBusArn: 'buses', 'InvokeConfiguration.TargetArn': 'target' },
+  // A bus takes one claim at a time, and refuses a second. It may be given by name or by ARN.
+  queueOf: ({ EventBusArn }) => parseResourceArn(String(EventBusArn)).name || EventBusArn,
   find: (existing, { account }, { EventBusArn, Name }) => existing.subscribers.byName(idIn(EventBusArn), account, Name),
   dryRun(request, home, context) {
     const emptyBus = {

@@ -51,6 +51,8 @@ export interface DryRunContext {
   readonly quotas: Quotas
   readonly allowLocalTargets: boolean
   readonly policyBytesMax: number
+  /** Whether the server can call a service of AWS's, such as `sqs`. A dry run with no server does not know. */
+  readonly hasEndpoint?: (service: string) => boolean
   /** It is given only if a server is about to create the resource. */
   readonly existing?: Existing
 }
@@ -92,8 +94,8 @@ export interface KindDefinition<Request = Members, State extends { readonly arn:
    */
   readonly references?: Readonly<Record<string, Referent | 'target'>>
   readonly holdsSecrets?: true
-  /** No resource of the kind waits for another's ARN, or conflicts with its creation. */
-  readonly isIndependent?: true
+  /** Changes with the same queue are made in order, and the others at once. By default a kind has one queue. */
+  queueOf?(members: Members): unknown
   find(existing: Existing, home: AccountRegion, request: Request): State | undefined
   /** Decides the request as a create in an empty account, and returns the subscriptions that it would make. */
   dryRun(request: Request, home: AccountRegion, context: DryRunContext): Result<readonly Subscription[]>
@@ -105,7 +107,7 @@ export interface KindDefinition<Request = Members, State extends { readonly arn:
   /** Splits the members into the parts that are compared and applied one by one. The default is each member. */
   partsOf?(members: Members): Members
   /** Lists the parts that must be applied again, though their declaration has not changed. */
-  lapsed?(found: State, request: Request, existing: Existing): string[]
+  lapsed?(found: State, request: Request, existing: Existing, context: DryRunContext): string[]
   /** Says what is wrong with a resource that is as declared. */
   warningOf?(found: State, existing: Existing): Warning | undefined
 }

@@ -5,7 +5,7 @@ import { CreatePipeRequest, type PipeSettings } from '../../aggregates/pipe/requ
 import { evolve, type Pipe } from '../../aggregates/pipe/state.js'
 import { subscriptionOf } from '../../aggregates/pipe/subscriptions.js'
 import { DEFAULT_CLASSIC_RETENTION_DAYS } from '../../aggregates/classic-bus/state.js'
-import { parseResourceArn } from '../../aws/arn.js'
+import { parseArn, parseResourceArn } from '../../aws/arn.js'
 import { targetRowOf } from '../../pipes/targets.js'
 import { sameJson } from '../../support/json/canonical.js'
 import { isDeletedTarget } from './custom-bus.js'
@@ -33,6 +33,9 @@ const isBlockOf =
 
 const STAGES = ['Enrichment', 'Target'] as const
 
+const lacksSource = ({ currentState, hasFoundSource }: Pipe): boolean =>
+  currentState.endsWith('_FAILED') && !hasFoundSource
+
 export const pipes: KindDefinition<CreatePipeRequest, Pipe> = {
   label: 'pipe',
   api: 'pipes',
@@ -48,7 +51,8 @@ export const pipes: KindDefinition<CreatePipeRequest, Pipe> = {
     return E.right([subscriptionOf({ ...pipe, isPolling: pipe.desiredState === 'RUNNING' })])
   },
   create: (request) => [['CreatePipe', request]],
-  update({ request: given, found: { settings }, revised }) {
+  update({ request: given, found, revised }) {
+    const { settings } = found
     if (given.Source !== settings.Source) return E.left('Source')
     if (!sameJson(startOf(given), startOf(settings))) return E.left('StartingPosition')
     const request = {
@@ -64,19 +68,29 @@ export const pipes: KindDefinition<CreatePipeRequest, Pipe> = {
     const defaults = { DesiredState: 'RUNNING', Enrichment: '', LogConfiguration: { Level: 'OFF' } }
     const members = revisedMembers({ request, revised }, ['Name', 'Source'], defaults)
     const RoleArn = revised.includes('RoleArn') ? given.RoleArn : settings.RoleArn
-    return E.right(updating('UpdatePipe', { Name: given.Name, RoleArn }, members))
+    // Any update makes a pipe look for its source again.
+    const retry = lacksSource(found) && { DesiredState: found.desiredState }
+    return E.right(updating('UpdatePipe', { Name: given.Name, RoleArn }, { ...retry, ...members }))
   },
   remove(existing, arn) {
     const { name: Name, ...home } = parseResourceArn(arn)
     return existing.pipes.byName(home, Name) ? [['DeletePipe', { Name }]] : []
   },
-  lapsed: ({ settings }, request, existing) =>
-    STAGES.filter((stage) => settings[stage] !== request[stage] && isDeletedTarget(settings[stage] ?? '', existing)),
+  lapsed(found, request, existing, { hasEndpoint }) {
+    const { settings } = found
+    const mayFindSource = lacksSource(found) && hasEndpoint?.(parseArn(settings.Source).service)
+    return [
+      ...(mayFindSource ? ['Source'] : []),
+      ...STAGES.filter(
+        (stage) => settings[stage] !== request[stage] && isDeletedTarget(settings[stage] ?? '', existing),
+      ),
+    ]
+  },
   warningOf: ({ name, currentState, stateReason = '' }) =>
     currentState.endsWith('_FAILED')
       ? {
           message: `The pipe '${name}' is ${currentState}: ${stateReason.replace(/\.?$/, '.')}`,
-          remedy: 'Put that right, and call StartPipe.',
+          remedy: 'Put that right, and apply it again.',
         }
       : undefined,
 }

@@ -1,5 +1,6 @@
-import { expect, test, vi } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { createProgram } from '../../../infrastructure/cli/program.js'
+import { Pipes } from '../../../infrastructure/pipes/pipes.js'
 import { startCommands } from '../../infrastructure/cli/commands.js'
 import { arnOf, order, resource, rule, SECRET, subscriber, templates, toFunction } from './stack.js'
 
@@ -221,4 +222,40 @@ test('a dry run with no endpoint asks no server', async () => {
     stack: 'shop',
     logicalId: 'Paid',
   })
+})
+
+test('subscribers of several buses are made together, each after any whose ARN it needs', async () => {
+  const scene = await start()
+  const { resources } = await scene.apply((all) => {
+    for (const bus of ['a', 'b']) all[bus] = resource('EventsV2::EventBus', { Name: bus })
+    for (const Name of ['a1', 'a2', 'b1', 'b2']) {
+      const Description = Name === 'b1' ? { Ref: 'a2' } : undefined
+      all[Name] = subscriber('Ship')
+      Object.assign(all[Name].Properties, { Name, EventBusArn: { Ref: Name[0] }, Description })
+    }
+  })
+  const made = Object.fromEntries(
+    resources.flatMap(({ kind, name, arn }) => (kind === 'subscribers' ? [[name, arn]] : [])),
+  )
+  expect(Object.keys(made)).toEqual(['a1', 'a2', 'b1', 'b2'])
+  expect((await scene.v2.describeSubscriber({ SubscriberArn: made.b1 })).Description).toBe(made.a2)
+})
+
+test('a pipe whose source had no endpoint starts when it is applied to a server that has one', async () => {
+  const scene = await start()
+  const withPipe = (all) =>
+    void Object.assign(all, {
+      Queue: resource('SQS::Queue'),
+      Feed: resource('Pipes::Pipe', { Source: arnOf('Queue'), Target: arnOf('Ship'), RoleArn: arnOf('Role') }),
+    })
+  const state = async () => (await scene.call('DescribePipe', { Name: 'shop-Feed' })).CurrentState
+  await scene.apply(withPipe)
+  expect([await scene.changes(withPipe), await state()]).toEqual([{}, 'CREATE_FAILED'])
+
+  const checkSource = vi.spyOn(Pipes.prototype, 'checkSource').mockResolvedValue(undefined)
+  const take = vi.spyOn(Pipes.prototype, 'take').mockReturnValue(undefined)
+  onTestFinished(() => [checkSource, take].forEach((spy) => spy.mockRestore()))
+  scene.runtime.context.settings.endpoints = { sqs: scene.endpoint }
+  expect([await scene.changes(withPipe), await state()]).toEqual([{ Feed: 'update' }, 'RUNNING'])
+  expect(await scene.changes(withPipe)).toEqual({})
 })

@@ -2,7 +2,7 @@ import { classicBusArn, DEFAULT_BUS } from '../../../../domain/aggregates/classi
 import { parseArn, parseResourceArn, type Arn } from '../../../../domain/aws/arn.js'
 import type { AttemptResult, SentRequest } from '../../../../domain/targets/attempt-result.js'
 import { unsent, type FullAnswer, type Invocation, type RenderedEvent } from '../../../../domain/targets/invocation.js'
-import { routeFor, trustOf, type RouteKey, type RouteKind } from '../../../../domain/targets/routes.js'
+import { hasEndpoint, routeFor, trustOf, type RouteKey, type RouteKind } from '../../../../domain/targets/routes.js'
 import { capabilitiesOf, type TargetType } from '../../../../domain/targets/target-types.js'
 import { resultsOf } from '../../../../domain/targets/results.js'
 import type { AccessSettings } from '../../../settings/access.js'
@@ -149,7 +149,7 @@ export class ServiceTargets {
   }
 
   hasEndpoint(service: string): boolean {
-    return this.settings.useAws || this.settings.endpoints[service] !== undefined
+    return hasEndpoint(this.settings, service)
   }
 
   /**
