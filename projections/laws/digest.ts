@@ -23,9 +23,12 @@ export interface DigestPart {
   /** The time of the last of those records. */
   readonly timeMs: number
   readonly fingerprint: string
+  /** Set in a digest of release 0.1.0, whose fingerprints cannot be checked without every stream's name. */
+  readonly hashesNames?: boolean
 }
 
-const VERSION = 'lb1'
+const VERSION = 'lb2'
+const FIRST_VERSION = 'lb1'
 /** 132 bits. */
 const FINGERPRINT_LENGTH = 22
 const CHECKSUM_LENGTH = 6
@@ -39,13 +42,20 @@ export const partNameOf = (stream: string): string => (agesOut(stream) ? stream 
 
 const shortHash = (text: string, length: number): string => hash('sha256', text, 'base64url').slice(0, length)
 
-export const partOf = (name: string, heads: readonly StreamHead[]): DigestPart => {
-  const lines = heads.map((head) => `${head.stream} ${head.revision} ${head.hash}`).sort()
+const lineOf = ({ stream, revision, hash }: StreamHead): string => `${stream} ${revision} ${hash}`
+
+/** A stream enters its part only through this hash, so a part can be checked without the names of its streams. */
+export const headHashOf = (head: StreamHead): string => hash('sha256', lineOf(head))
+
+export const fingerprintOf = (lines: readonly string[]): string =>
+  shortHash(lines.toSorted().join('\n'), FINGERPRINT_LENGTH)
+
+export const partOf = (name: string, heads: readonly StreamHead[], hashesNames = false): DigestPart => {
   return {
     name,
     records: heads.reduce((sum, { revision }) => sum + revision + 1, 0),
     timeMs: heads.reduce((latest, { timeMs }) => Math.max(latest, timeMs), 0),
-    fingerprint: shortHash(lines.join('\n'), FINGERPRINT_LENGTH),
+    fingerprint: fingerprintOf(heads.map(hashesNames ? lineOf : headHashOf)),
   }
 }
 
@@ -67,11 +77,13 @@ export const digestOf = (heads: readonly StreamHead[]): string => {
 /** Parses a digest. The checksum keeps a typo from looking like tampering, or from silently checking less. */
 export const readDigest = (digest: string): Result<DigestPart[]> => {
   const [version, ...rest] = digest.replace(/\s/g, '').split('.')
-  if (version !== VERSION) return refuse('InvalidInput', `That is not a digest: one begins with "${VERSION}."`)
+  const hashesNames = version === FIRST_VERSION
+  if (version !== VERSION && !hashesNames)
+    return refuse('InvalidInput', `That is not a digest: one begins with "${VERSION}."`)
   const checksum = rest.pop()
   const parts = rest.flatMap((each) => {
     const [, name, records = '', time = '', fingerprint = ''] = PART.exec(each) ?? []
-    return name ? [{ name, records: Number(records), timeMs: parseInt(time, 36), fingerprint }] : []
+    return name ? [{ name, records: Number(records), timeMs: parseInt(time, 36), fingerprint, hashesNames }] : []
   })
   return parts.length === rest.length && checksum === shortHash([version, ...rest].join('.'), CHECKSUM_LENGTH)
     ? E.right(parts)

@@ -16,8 +16,8 @@ import { hashesOf, hashOfPayload } from './payloads.js'
 /** In the first schema, the body holds every member but `payloads`. */
 const FIRST = 1
 /**
- * The types that can hold bus events' contents have a second schema. Each part of the contents is then a payload, which
- * begins with a line that has a salt and, as JSON, the members that were moved there.
+ * In the second schema, each part of a bus event's contents is a payload, which begins with a line that has a salt and,
+ * as JSON, the members that were moved there.
  */
 const SALTED = 2
 
@@ -31,11 +31,21 @@ type Body = t.TypeOf<typeof Body>
 /** A domain event whose place in its stream is decided, but not yet its position in the ledger. */
 export type UncommittedEvent = Omit<RecordedEvent<DomainEvent>, 'position' | 'hash'>
 
-/** Hashes a record. Each payload is hashed separately, so that one can be erased and the chain still be checked. */
-export const hashOf = (record: Omit<StoredRecord, 'position' | 'hash'>, previousHash: string): string => {
-  const { stream, revision, type, body, payloads, payloadHashes = hashesOf(payloads) } = record
-  return hash('sha256', [previousHash, stream, revision, type, body].join('\n') + payloadHashes)
-}
+type Unhashed = Omit<StoredRecord, 'position' | 'hash'>
+
+export const isOfFirstSchema = ({ body }: Pick<NewRecord, 'body'>): boolean => !body.startsWith(`{"version":${SALTED},`)
+
+/** Each payload is hashed separately, so that one can be erased and the chain still be checked. */
+const hashedTextOf = ({ stream, revision, type, body, payloads, payloadHashes = hashesOf(payloads) }: Unhashed) =>
+  `${stream}\n${revision}\n${type}\n${body}${payloadHashes}`
+
+/** A record of the second schema enters its chain only through this hash, so it can be withheld from an auditor. */
+export const contentHashOf = (record: Unhashed): string => hash('sha256', hashedTextOf(record))
+
+export const chainHash = (previousHash: string, link: string): string => hash('sha256', `${previousHash}\n${link}`)
+
+export const hashOf = (record: Unhashed, previousHash: string): string =>
+  chainHash(previousHash, isOfFirstSchema(record) ? hashedTextOf(record) : contentHashOf(record))
 
 const NEWLINE = 0x0a
 const NO_BYTES = new Uint8Array()
@@ -52,8 +62,8 @@ export const joinHead = (head: string | undefined, bytes: Uint8Array): Uint8Arra
 }
 
 /** Undoes `joinHead`, for formats that people read. A payload of the first schema has no head. */
-export const splitHead = ({ body }: Pick<NewRecord, 'body'>, payload: Uint8Array) => {
-  const end = body.startsWith(`{"version":${SALTED},`) ? payload.indexOf(NEWLINE) : -1
+export const splitHead = (record: Pick<NewRecord, 'body'>, payload: Uint8Array) => {
+  const end = isOfFirstSchema(record) ? -1 : payload.indexOf(NEWLINE)
   const head = payload.subarray(0, end)
   return end >= 0 && isUtf8(head)
     ? { head: Buffer.from(head).toString(), bytes: payload.subarray(end + 1) }
@@ -83,7 +93,7 @@ export const toRecord = (uncommitted: UncommittedEvent, previousHash: string, ra
   const data = contents ? contents.detach(members, parts) : members
   const payloads = parts.map((part) => writePart(part, random.salt()))
   const continued = endsAppend ? undefined : true
-  const body = JSON.stringify({ version: contents ? SALTED : FIRST, timeMs, cause, caller, node, continued, data })
+  const body = JSON.stringify({ version: SALTED, timeMs, cause, caller, node, continued, data })
   return { type, body, payloads, hash: hashOf({ stream, revision, type, body, payloads }, previousHash) }
 }
 
@@ -106,7 +116,7 @@ const upcast = ({ version, data }: Body, { type, payloads }: NewRecord): boolean
   const contents = contentsOf(type)
   try {
     contents?.attach(data, payloads.map(readPart))
-    return contents !== undefined
+    return true
   } catch {
     return false
   }

@@ -7,6 +7,9 @@ import { agesOut, partNameOf, partOf, type DigestPart, type StreamHead } from '.
 export const headsIn = (streams: StreamHeads): StreamHead[] =>
   streams.all().map(([stream, head]) => ({ stream, ...head }))
 
+const fits = (part: DigestPart, heads: readonly StreamHead[]): boolean =>
+  partOf(part.name, heads, part.hashesNames).fingerprint === part.fingerprint
+
 /** Compares a ledger with an earlier digest of it. Each part is compared when it has as many records as it had then. */
 export class DigestChecker {
   /** The streams whose records from that time are all gone. */
@@ -34,7 +37,7 @@ export class DigestChecker {
           `dates what it drops of ${stream} ${iso(timeMs)} at the latest, but the digest saw ${iso(part.timeMs)}`,
         )
       if (beforeRevision > records) this.agedOut.push(stream)
-      else if (partOf(stream, [{ stream, revision: records - 1, hash, timeMs }]).fingerprint !== part.fingerprint)
+      else if (!fits(part, [{ stream, revision: records - 1, hash, timeMs }]))
         return violationIn(truncation, `drops other records of ${stream} than the digest saw`)
     }
     return undefined
@@ -48,7 +51,7 @@ export class DigestChecker {
     this.#awaited.delete(name)
     const isAlone = name === recorded.stream
     const heads = isAlone ? [recorded] : headsIn(this.streams).filter(({ stream }) => partNameOf(stream) === name)
-    if (partOf(name, heads).fingerprint === awaited.part.fingerprint) return undefined
+    if (fits(awaited.part, heads)) return undefined
     const suspects = isAlone ? 'one before it' : `an earlier one of any ${name} stream`
     return violationIn(recorded, `or ${suspects} is not what the digest saw: the ledger was rewritten, or is another`)
   }

@@ -43,13 +43,14 @@ test('every type of domain event is in some fixture', async () => {
 
 test.each(NAMES)('%s verifies against its digest as a folder and as a bundle, and exports as it did', async (name) => {
   const lines = linesOf(bundleOf(name))
-  const { digest } = lines.at(-1).end
+  const { end } = lines.at(-1)
   const imported = join(temporaryFolder(), 'copy')
-  await importInto(imported, [bundleOf(name)])
+  // The bundle's digest may be of an earlier version than the one that is made today.
+  const { digest } = await importInto(imported, [bundleOf(name)])
   for (const folder of [copyOf(name), imported]) {
-    expect(await (await inspect(folder)).verify({ digest })).toMatchObject({ ok: true, digest })
+    expect(await (await inspect(folder)).verify({ digest: end.digest })).toMatchObject({ ok: true, digest })
     const { file } = await exportLedger(folder, join(temporaryFolder(), 'bundle'))
-    expect(linesOf(file).slice(1)).toEqual(lines.slice(1))
+    expect(linesOf(file).slice(1)).toEqual([...lines.slice(1, -1), { end: { ...end, digest } }])
   }
 })
 

@@ -55,7 +55,7 @@ describe('the hash chain', () => {
 
   test('a domain event of a later schema is refused rather than misread', async () => {
     const ledger = createMemoryStore()
-    const body = JSON.stringify({ version: 2, timeMs: 1, cause: 'server', data: {} })
+    const body = JSON.stringify({ version: 3, timeMs: 1, cause: 'server', data: {} })
     const record = { stream: 'server', revision: 0, type: 'ServerStopped', body, payloads: [] }
     await ledger.append('server', -1, [{ ...record, hash: hashOf(record, '') }])
     await expect(project(ledger)).rejects.toThrow('newer ledgerbus')
