@@ -15,7 +15,7 @@ const CREDENTIAL_EVENTS: readonly DomainEvent['type'][] = [
 ]
 
 const UNTIL_SIGNING_IS_GIVEN =
-  'nothing is sent until a rotation or the signing setting gives them, or the setting declares it unsigned'
+  'nothing is sent until the signing setting gives them, or declares it unsigned, or "ledgerbus rotate" makes a new one'
 
 const CONSEQUENCES: Partial<Record<ResourceKind, string>> = {
   connection: 'nothing is sent until UpdateConnection gives them again',

@@ -63,6 +63,10 @@ describe('subscribe --sign', () => {
     expect(await signersAmong(bus, secrets)).toEqual([[2]])
     await rotate('--overlap', '0')
     expect(await signersAmong(bus, secrets)).toEqual([[3]])
+    // A secret that is missing, as after an import, must not keep the new one from signing.
+    await bus.ports.secrets.erase((await bus.eventsOf('ApiDestinationSigningSet')).at(-1).secretRefs)
+    await rotate()
+    expect(await signersAmong(bus, secrets)).toEqual([[4]])
     expect(await bus.inspector.verify({})).toMatchObject({ ok: true })
   })
 })
