@@ -86,7 +86,7 @@ const FOLDERS = {
 }
 
 /** The only files at the root of a layer that are not named above. */
-const ROOT_FILES = ['index', 'catalogue', 'stream-truncation']
+const ROOT_FILES = ['index', 'catalogue', 'stream-truncation', 'contents', 'erasure']
 
 const placeOf = (file) => {
   const [layer, first = ''] = relative(import.meta.dirname, file).split(sep)

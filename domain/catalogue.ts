@@ -20,6 +20,7 @@ import { SubscriberChange } from './aggregates/subscriber/events.js'
 import { BusEventsKept, DeliveriesDismissed, UndeliveredLimitsSet } from './undelivered/events.js'
 import { PipeChange } from './aggregates/pipe/events.js'
 import { ShardsCheckpointed } from './pipes/checkpoints.js'
+import { ErasureEvent } from './erasure.js'
 
 /** The domain events that each category of stream holds. */
 export const CATALOGUE = {
@@ -38,6 +39,7 @@ export const CATALOGUE = {
   events: PublishingEvent,
   deliveries: t.union([...DeliveryEvent.types, ...HandoverEvent.types, DeliveriesDismissed]),
   undelivered: BusEventsKept,
+  erasures: ErasureEvent,
   declarations: DeclarationEvent,
   nodes: NodeEvent,
   refusals: CallRefused,

@@ -5,6 +5,7 @@ import type { Match, SucceededAttempt } from './delivery/events.js'
 import { ERASED, isErased, sizeOf, type Payload } from './event-sourcing/erased.js'
 import type { Entry } from './publishing/events.js'
 import { sequenceAt } from './publishing/sequence.js'
+import type { SentRequest } from './targets/attempt-result.js'
 import { fromJson, toJson } from './undelivered/copies.js'
 
 export type Members = Record<string, unknown>
@@ -17,10 +18,13 @@ export interface Part {
 
 /** What a part derives from. Sequence numbers are those of the log that the record's stream belongs to. */
 export type Source =
-  /** `call` is set if the part belongs to a call that carried several bus events, and so may derive from any of them. */
+  /**
+   * `call` is set if the part belongs to a call that carried several bus events, and so may derive from any of them.
+   * It is the subscription's id, a space, and what tells the call from its others.
+   */
   | { readonly kind: 'event'; readonly sequence: number; readonly call?: string }
-  /** The part quotes an answer that was given for these bus events. */
-  | { readonly kind: 'quote'; readonly sequences: readonly number[] }
+  /** The part quotes an answer that was given to that subscription for these bus events. */
+  | { readonly kind: 'quote'; readonly subscriberId: string; readonly sequences: readonly number[] }
   /** The part is imported evidence, which knows a bus event only by its id. */
   | { readonly kind: 'step'; readonly eventId: string }
 
@@ -62,16 +66,20 @@ const attachTexts = (item: Detached, names: readonly string[], parts: readonly P
 }
 
 /** Makes the row of an event whose contents are those texts of each item in one list. */
-const ofTexts = <Item>(list: string, names: readonly string[], sourceOf: (item: Item) => Source) =>
+const ofTexts = <Item>(list: string, names: readonly string[], sourceOf: (item: Item, event: Members) => Source) =>
   row<Record<string, Members[] | undefined>, Record<string, Detached[] | undefined>>({
     detach: (event, parts) => ({ ...event, [list]: event[list]?.map((item) => detachTexts(item, names, parts)) }),
     attach(data, parts) {
       if (data[list]) data[list] = data[list].map((item) => attachTexts(item, names, parts))
     },
-    sources: (data, _, note) => data[list]?.forEach((item) => note(item.contents, sourceOf(item as Item))),
+    sources: (data, _, note) => data[list]?.forEach((item) => note(item.contents, sourceOf(item as Item, data))),
   })
 
-const quoteOf = ({ sequences }: { readonly sequences: readonly number[] }): Source => ({ kind: 'quote', sequences })
+const quoteOf = ({ sequences }: { readonly sequences: readonly number[] }, { subscriberId }: Members): Source => ({
+  kind: 'quote',
+  subscriberId: subscriberId as string,
+  sequences,
+})
 
 const withPayloads = (data: object, count: number, parts: readonly Part[]): void =>
   void Object.assign(data, { payloads: parts.slice(0, count).map(({ payload }) => payload) })
@@ -151,6 +159,13 @@ const matches = row<{ matches: Match[] }, { matches: DetachedMatch[] }>({
 const ANSWER = ['response', 'message', 'location', 'targetRequestId']
 const ERASED_REQUEST = { url: ERASED, headers: [] }
 
+/** A call to a service shows only the target's ARN, which is configuration. */
+const detachRequest = (request: Members, parts: Part[]): Detached => {
+  const { method, via, ...members } = request as SentRequest
+  const isOfService = members.url.startsWith('arn:') && members.headers.length === 0 && !members.bodyParameters
+  return isOfService ? request : { method, via, contents: parts.push({ members }) - 1 }
+}
+
 interface Attempts {
   readonly subscriberId: string
   attempts: (SucceededAttempt & Detached)[]
@@ -163,19 +178,14 @@ const attempts = row<Attempts & { payloads: Payload[] }, Attempts & { payloads: 
     return {
       ...event,
       attempts: event.attempts.map((attempt) => detachTexts(attempt, ANSWER, parts) as Attempts['attempts'][number]),
-      requests: event.requests.map(({ method, via, ...members }) => ({
-        method,
-        via,
-        contents: parts.push({ members }) - 1,
-      })),
+      requests: event.requests.map((request) => detachRequest(request, parts)),
       payloads: event.payloads.length,
     }
   },
   attach(data, parts) {
-    if (parts.length > data.payloads + data.requests.length)
-      data.attempts = data.attempts.map((each) => attachTexts(each, ANSWER, parts) as Attempts['attempts'][number])
+    data.attempts = data.attempts.map((each) => attachTexts(each, ANSWER, parts) as Attempts['attempts'][number])
     data.requests = data.requests.map(({ contents, ...rest }) =>
-      Object.assign(rest, parts[contents!]!.members ?? ERASED_REQUEST),
+      contents === undefined ? rest : Object.assign(rest, parts[contents]!.members ?? ERASED_REQUEST),
     )
     withPayloads(data, data.payloads, parts)
   },

@@ -19,6 +19,8 @@ import { createSourcePositions } from './delivery/source-positions.js'
 import { createCountHistory } from './delivery/count-history.js'
 import { createDeduplication } from './delivery/deduplication.js'
 import { createDeliveries } from './delivery/deliveries.js'
+import { createErasures } from './delivery/erasures.js'
+import { createLineage } from './delivery/lineage.js'
 import { createKept } from './delivery/kept.js'
 import { createRecordIndex } from './delivery/record-index.js'
 import { createRedrivableDeliveries } from './delivery/redrivable.js'
@@ -48,7 +50,7 @@ import { createPipes } from './resources/pipes.js'
 import { createSourceReads } from './delivery/source-reads.js'
 
 /** Raise this when any table's contents change meaning. Saved tables of another layout are rebuilt. */
-export const LAYOUT_VERSION = 30
+export const LAYOUT_VERSION = 31
 
 /** The categories that at least one of these projections has a handler for. */
 type HandledBy<P extends Projection> = P extends unknown ? keyof P['on'] : never
@@ -82,14 +84,16 @@ export const createProjections = (tables: Tables) => {
   const eventSources = createEventSources(tables)
   const evidence = createEvidence(tables)
   const declarations = createDeclarations(tables)
+  const erasures = createErasures(tables)
+  const lineage = createLineage(tables, directory, archiveContents)
   const deduplication = createDeduplication(tables)
   const kept = createKept(tables, (busId, { revision, keptFor }) => {
     recordIndex.forgetPublishes(busId, revision, revision + 1)
     for (const { subscriberId } of keptFor) redrivableDeliveries.forgetPublishes(subscriberId, revision, revision + 1)
   })
   const recordIndex = createRecordIndex(tables, streams, directory, kept)
-  const redrivableDeliveries = createRedrivableDeliveries(tables, streams, directory, kept)
-  const deliveries = createDeliveries(tables, redrivableDeliveries, timeline, (busId, subscriberId) => {
+  const redrivableDeliveries = createRedrivableDeliveries(tables, streams, directory, kept, erasures)
+  const deliveries = createDeliveries(tables, redrivableDeliveries, erasures, timeline, (busId, subscriberId) => {
     countHistory.archive(subscriberId)
     counters.archive(streamNames.deliveries(busId), subscriberId)
   })
@@ -125,6 +129,8 @@ export const createProjections = (tables: Tables) => {
     eventSources,
     declarations,
     evidence,
+    erasures,
+    lineage,
     deduplication,
     counters,
     sourcePositions,
@@ -171,6 +177,8 @@ export const createProjections = (tables: Tables) => {
     keepsUndelivered: ({ id, busId }, { sequence, ingestedMs }, nowMs) =>
       ingestedMs >= windowStartMs(retentions.of(busId).undelivered, timeline(), nowMs) &&
       (revisionOf(sequence) >= firstRevisionOf(streamNames.busEvents(busId)) || !!kept.deliveryOf(id, sequence)),
+    isErased: erasures.isErased,
+    hasErasures: erasures.hasAny,
     publishedBeforeSequence,
     ratePerSecondOf: (targetArn) => apiDestinations.byArn(targetArn)?.ratePerSecond,
   }
@@ -207,6 +215,8 @@ export const createProjections = (tables: Tables) => {
     connections,
     apiDestinations,
     eventSources,
+    erasures,
+    lineage,
     deduplication,
     deliveries,
     deliveryView,

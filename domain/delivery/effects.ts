@@ -76,7 +76,7 @@ type LedgerChange =
   | { type: 'recorded'; busId: string; recorded: RecordedEvent<DeliveryEvent> }
   | { type: 'busEventsPublished'; busId: string }
   | { type: 'subscriptionChanged'; subscriptionId: string }
-  | { type: 'retentionChanged'; busId: string }
+  | { type: 'retentionChanged' | 'busEventsErased'; busId: string }
 
 /** A change in what this node may do. */
 type NodeChange =

@@ -205,6 +205,7 @@ const DeliveriesEnded = domainEvent(
       expired: null,
       abandoned: null,
       returned: null,
+      erased: null,
     }),
   },
   { code: ErrorCode, exhausted: Exhausted, queueArn: t.string, letters: t.readonlyArray(DeadLetter), ...waitMembers },

@@ -16,7 +16,8 @@
 //                                                                ▼
 //                                                    written, retrying or lost
 //
-// A pipe's delivery is `returned` to its source in place of any forced end, and after a queue's one attempt.
+// A pipe's delivery is `returned` to its source in place of any forced end, and after a queue's one attempt. Any
+// delivery ends as `erased` once its bus event is.
 //
 // These functions are pure, and only decide. The dispatcher chooses when to ask them, and records what they answer.
 import { DAY_MS } from '../support/time.js'
@@ -28,6 +29,7 @@ import type { DeadLetterAttempt, UndeliveredEnd } from './events.js'
 import type { SubscriptionProgress } from './progress.js'
 import { backoffMs, giveUp, limitReached, type RetrySettings } from './retry.js'
 import type { Delivery } from './view.js'
+import { ERASED } from '../event-sourcing/erased.js'
 
 /** Returns how a delivery must end whatever its target would answer, or `undefined` if nothing forces it to. */
 export const forcedEnd = (
@@ -41,6 +43,7 @@ export const forcedEnd = (
   return isPastRetention ? { end: 'expired' } : undefined
 }
 
+export const ERASED_END: UndeliveredEnd = { end: 'erased' }
 export const RETURNED: UndeliveredEnd = { end: 'returned' }
 
 /**
@@ -134,6 +137,9 @@ const DEAD_LETTER_ATTEMPTS_MAX = 3
 const DEAD_LETTER_WAIT_MAX_MS = DAY_MS
 
 export type DeadLetterOutcome = Pick<DeadLetterAttempt, 'outcome' | 'retryAtMs' | 'code' | 'message'>
+
+/** The outcome for the erased bus events of a dead letter. The letter is still written for its others. */
+export const ERASED_LETTER: DeadLetterOutcome = { outcome: 'lost', code: 'RESOURCE_NOT_FOUND', message: ERASED }
 
 /** Returns the outcome of a dead letter that has waited too long, or `undefined` if it is to be sent. */
 export const beforeDeadLetterAttempt = (waitedMs: number): DeadLetterOutcome | undefined =>

@@ -6,6 +6,7 @@ import type { JsonDocument } from '../support/json/document.js'
 import type { DeliveryEvent, Match, SubscriberRevisionApplied } from './events.js'
 import { compiledFiltersOf, isAddressedTo, matchesSubscription, type Subscription } from './subscription.js'
 import { changeDueMs, type PendingRevision } from './view.js'
+import { isErased } from '../event-sourcing/erased.js'
 
 /** A wide fan-out is matched a little at a time, so that no one record is huge. */
 const MATCHES_PER_STEP = 20_000
@@ -163,6 +164,7 @@ export class Matcher {
   #matchesBySubscription({ busEvents, documents }: PublishedRecord): Map<string, BusEvent[]> {
     const bySubscription = new Map<string, BusEvent[]>()
     busEvents.forEach((busEvent, index) => {
+      if (isErased(busEvent.payload)) return
       for (const subscriberId of this.#matching(busEvent, documents?.[index])) {
         const matched = bySubscription.get(subscriberId)
         if (matched) matched.push(busEvent)
@@ -192,7 +194,7 @@ export class Matcher {
       if (isPastEnd(subscription, record)) return []
       evaluated += record.busEvents.length
       const matched = record.busEvents.filter((busEvent) =>
-        matchesSubscription(subscription, filters, busEvent.entry, subjectOf(busEvent, 'REPLAY')),
+        !isErased(busEvent.payload) && matchesSubscription(subscription, filters, busEvent.entry, subjectOf(busEvent, 'REPLAY')),
       )
       return matched.length > 0 ? [matchOf(subscription, record.ingestedMs, matched)] : []
     })

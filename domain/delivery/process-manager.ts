@@ -120,8 +120,10 @@ export class ProcessManager<Prepared extends Preparation> {
         return this.#markDirty(busWorker)
       }
       case 'retentionChanged':
+      case 'busEventsErased':
         for (const dispatcher of this.#dispatchersOn(input.busId)) {
-          dispatcher.reconsider()
+          if (input.type === 'busEventsErased') dispatcher.afterErasure()
+          else dispatcher.reconsider()
           this.#markDirty(dispatcher)
         }
         return

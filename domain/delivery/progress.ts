@@ -44,6 +44,7 @@ export const SubscriptionProgress = t.readonly(
         expired: t.number,
         abandoned: t.number,
         returned: t.number,
+        erased: t.number,
       }),
     }),
     t.partial({

@@ -78,6 +78,8 @@ export interface Backlog {
   behind(delivery: Delivery): Delivery | undefined
   /** Whether it waits for an earlier delivery of its group. */
   isBehind(sequence: number): boolean
+  /** Returns the open deliveries whose bus events are erased. */
+  erased(limit: number): Delivery[]
   /** Returns open deliveries, whatever they wait for, oldest first. */
   oldest(limit: number, fromSequence?: number): Delivery[]
 }
@@ -103,6 +105,8 @@ export interface DeliveryView {
   retentionOf(busId: string): Retention
   /** Whether the bus event is still kept as undelivered, or will be once the retention period has passed. */
   keepsUndelivered(subscription: Subscription, delivery: Delivery, nowMs: number): boolean
+  isErased(busId: string, sequence: number): boolean
+  hasErasures(busId: string): boolean
   /** Every bus event so far has a lower sequence number. */
   publishedBeforeSequence(busId: string): number
   /** Every bus event with a lower sequence number has been matched. */

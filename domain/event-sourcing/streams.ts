@@ -27,6 +27,7 @@ export const streams = {
   busEvents: (busId: string): string => `events-${busId}`,
   deliveries: (busId: string): string => `deliveries-${busId}`,
   undelivered: (busId: string): string => `undelivered-${busId}`,
+  erasures: (busId: string): string => `erasures-${busId}`,
   checkpoints: (pipeId: string): string => `checkpoints-${pipeId}`,
   captured: (busId: string): string => `captured-${busId}`,
   observed: (subscriberId: string): string => `observed-${subscriberId}`,

@@ -38,10 +38,13 @@ export const Entry = t.readonly(
       ruleArns: t.readonlyArray(t.string),
       /** Set when the schedule of the rule in `ruleArns` fired, so that the rule's pattern is not tested. */
       scheduled: t.readonly(t.type({ dueMs: t.number })),
-      /** Set in an archive, where the event keeps its id. These are its sequence number and its time on the bus. */
-      archived: t.readonly(t.type({ sequence: t.number, ingestedMs: t.number })),
-      /** Set when a replay published it. `eventId` and `sequence` are those that it has in the archive. */
-      replayed: t.readonly(t.type({ replayId: t.string, eventId: t.string, sequence: t.number })),
+      /**
+       * Set in an archive, where the event keeps its id. The first two are its sequence number and its time on the bus.
+       * The others are its envelope's `time` and its size, which the archive's indexes need even if it is erased.
+       */
+      archived: t.readonly(t.type({ sequence: t.number, ingestedMs: t.number, timeMs: t.number, bytes: t.number })),
+      /** Set when a replay published it. `eventId`, `sequence` and `timeMs` are those that it has in the archive. */
+      replayed: t.readonly(t.type({ replayId: t.string, eventId: t.string, sequence: t.number, timeMs: t.number })),
       /** Set when it was sent to a classic bus of this name that did not exist. No rule may take it. */
       missingBus: t.string,
       traceHeader: t.string,

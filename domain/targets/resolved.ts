@@ -2,6 +2,7 @@
 // it among its record's payloads, which are kept apart from the hashed body.
 import type { SentRequest } from './attempt-result.js'
 import type { TargetParameters } from './parameter-blocks.js'
+import { isErased } from '../event-sourcing/erased.js'
 
 interface Resolved {
   readonly parameters: TargetParameters
@@ -13,6 +14,7 @@ export const writeResolved = ({ parameters, request }: Resolved): Uint8Array =>
   Buffer.from(JSON.stringify({ ...parameters, request }))
 
 export const readResolved = (payload: Uint8Array): Resolved => {
+  if (isErased(payload)) return { parameters: {} }
   const written = JSON.parse(Buffer.from(payload).toString()) as TargetParameters & Pick<Resolved, 'request'>
   const { request, ...parameters } = written
   return { parameters, request }

@@ -5,7 +5,7 @@ import type { ReadOptions } from './long-work.js'
 
 export type Source = Partial<ReadOptions>
 
-const WRITERS = ['call', 'dismiss', 'redrive', 'resume', 'subscribe', 'unsubscribe', 'update']
+const WRITERS = ['call', 'dismiss', 'erase', 'redrive', 'resume', 'subscribe', 'unsubscribe', 'update']
 
 const quoted = (word: string): string => (/^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)
 

@@ -166,6 +166,7 @@ export class EffectRunner {
       this.#manager.handle({ type: 'recorded', busId: idOf(stream), recorded })
       reportLoss(this.context, recorded)
     } else if (isIn('events', recorded)) this.#manager.handle({ type: 'busEventsPublished', busId: idOf(stream) })
+    else if (isIn('erasures', recorded)) this.#manager.handle({ type: 'busEventsErased', busId: idOf(stream) })
     else if (changesRetention(event)) this.#manager.handle({ type: 'retentionChanged', busId: event.id })
     else if (endsAppend)
       for (const subscriptionId of this.context.projections.subscriptions.revisedBy(recorded))

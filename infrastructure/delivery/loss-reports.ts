@@ -41,6 +41,7 @@ export const reportLoss = (context: Context, { event, stream }: RecordedEvent<De
     event.type !== 'DeliveriesEnded' ||
     event.end === 'skipped' ||
     event.end === 'abandoned' ||
+    event.end === 'erased' ||
     event.end === 'returned'
   )
     return

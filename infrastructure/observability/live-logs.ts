@@ -6,19 +6,25 @@ import { idOf } from '../../domain/event-sourcing/streams.js'
 import type { QueryContext } from '../../projections/queries/context/query.js'
 import type { LogRecord } from '../../projections/queries/logs/log-record.js'
 import type { LogWriter } from '../../projections/queries/logs/log-writer.js'
-import { withoutContents } from '../../projections/queries/logs/log-contents.js'
+import { afterErasure, withoutContents } from '../../projections/queries/logs/log-contents.js'
 import { isLogged, logEventsIn, type LogEvent } from '../../projections/queries/logs/log-events.js'
 import { isOfWebhook, sourceOf } from '../../projections/metrics/source-calls.js'
 import { loggingOf, webhookRecordOf } from '../../projections/queries/logs/webhook-records.js'
 import { escapeControls } from '../support/escape-controls.js'
 import type { Context } from '../runtime/context.js'
 
+export type IsErased = (record: Pick<LogRecord, 'eventId' | 'resource_arn' | 'timestamp'>) => boolean
+
 /** Takes whole lines. It is not called again until it has settled. */
 export interface LogSink {
   (lines: string): Promise<void>
   /** If true, the sink is given nothing that derives from a bus event's contents. */
   readonly omitsContents?: boolean
+  /** Takes the contents out of those lines. Resolves with a sentence on each place where it could not. */
+  readonly erase?: (isErased: IsErased) => Promise<string[]>
 }
+
+export const lineOf = (record: object): string => `${escapeControls(JSON.stringify(record))}\n`
 
 /** An entry of the queue. A webhook's record needs no lookup, so it is queued already built. */
 type Waiting = LogEvent | LogRecord
@@ -68,6 +74,16 @@ export class LiveLogs {
   /** Resolves once all that is waiting has been written or dropped. */
   async drained(): Promise<void> {
     await this.#draining
+  }
+
+  /** Drops the writer's cache of bus events, after an erasure. */
+  forget(): void {
+    this.#writer = undefined
+  }
+
+  /** Takes erased events' contents out of the lines that have been written. */
+  async purge(): Promise<string[]> {
+    return (await this.sink?.erase?.(this.#isErased)) ?? []
   }
 
   async close(): Promise<void> {
@@ -124,13 +140,18 @@ export class LiveLogs {
         const from = next
         try {
           let lines = ''
+          const records: LogRecord[] = []
           while (next < taken.length && lines.length < WRITTEN_AT_ONCE) {
             const each = taken[next++]!
             this.#writer ??= createLogWriter(await this.queryContext())
             const record = 'kind' in each ? await this.#writer(each) : each
-            if (record)
-              lines += `${escapeControls(JSON.stringify(this.sink?.omitsContents ? withoutContents(record) : record))}\n`
+            if (!record) continue
+            records.push(record)
+            lines += this.#lineOf(record)
           }
+          // An event may have been erased while the later lines were being made.
+          if (records.some((record) => this.#isErased(record)))
+            lines = records.map((each) => this.#lineOf(each)).join('')
           if (lines) await this.sink?.(lines)
           this.#isFailing = false
         } catch (err) {
@@ -142,6 +163,23 @@ export class LiveLogs {
       this.#load = { records: this.#load.records - load.records, bytes: this.#load.bytes - load.bytes }
     }
     this.#draining = undefined
+  }
+
+  /** Whether the record is of an erased event, or may quote the answer to a call that held one. */
+  readonly #isErased: IsErased = ({ eventId, resource_arn, timestamp }) => {
+    const { erasures } = this.context.projections
+    if (eventId === undefined || erasures.isEmpty()) return false
+    return (
+      erasures.logsErasing(eventId).length > 0 ||
+      erasures
+        .sharedAnswersOf(eventId)
+        .some(({ subscriberId, timeMs }) => resource_arn.endsWith(subscriberId) && Date.parse(timestamp) <= timeMs)
+    )
+  }
+
+  #lineOf(record: LogRecord): string {
+    if (this.#isErased(record)) return lineOf(afterErasure(record))
+    return lineOf(this.sink?.omitsContents ? withoutContents(record) : record)
   }
 
   #drop(lost: readonly Waiting[]): void {

@@ -54,6 +54,7 @@ export const QUERIES = {
   outcome: answer(async () => (await import('../../projections/queries/forecast/outcome.js')).outcome),
   dismiss: answer(async () => (await import('../../projections/queries/undelivered/dismiss.js')).dismiss),
   update: answer(async () => (await import('../../projections/queries/update/update.js')).update),
+  erase: answer(async () => (await import('../../projections/queries/erasure/erase.js')).erase),
   overview: answer(async () => (await import('../../projections/queries/overview/overview.js')).overview),
   names: rows(async () => (await import('../../projections/queries/overview/names.js')).names),
   arns: answer(async () => (await import('../../projections/queries/overview/arns.js')).arns),

@@ -2,13 +2,13 @@ import * as E from 'fp-ts/lib/Either.js'
 import { isIn } from '../../domain/catalogue.js'
 import type { StreamCut } from '../../domain/stream-truncation.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
-import { streams } from '../../domain/event-sourcing/streams.js'
+import { idOf, streams } from '../../domain/event-sourcing/streams.js'
 import { copiesAfter } from '../../projections/queries/readers/copies.js'
 import { agesOut } from '../../projections/laws/digest.js'
 import { LawRunner } from '../../projections/laws/law-runner.js'
 import type { Finding } from '../../projections/laws/verification.js'
 import { lastTruncationOf, checkLastDropped } from '../../projections/laws/ledger/truncations.js'
-import { violationIn, type RecordRef } from '../../projections/laws/law.js'
+import { violationIn, type RecordRef, type Violation } from '../../projections/laws/law.js'
 import { violationOf, LAWS, type LawName } from '../../projections/laws/laws.js'
 import { compareSavedTables, type ReadableTables } from '../../projections/laws/ledger/saved-tables.js'
 import type { Observations } from '../../projections/laws/observations.js'
@@ -16,12 +16,14 @@ import { createProjections } from '../../projections/projections.js'
 import { EMPTY_STREAM } from '../../projections/ledger/stream-heads.js'
 import type { EventStore, StoredRecord } from '../storage/event-store/event-store.js'
 import { readerOf } from '../storage/event-store/reading.js'
-import { fromRecord } from '../storage/event-store/record-format.js'
+import { contentsIn, fromRecord } from '../storage/event-store/record-format.js'
 import { OperatorError } from '../support/operator-error.js'
 import { CHECKPOINTS, checkpointAt, LEDGER, type Checkpoint } from '../storage/projector/checkpoints.js'
 import { UnreadableSnapshot, type TableStore } from '../storage/tables/table-store.js'
 import { Chain, decoded } from './chain.js'
 import type { QueryPorts } from './sources.js'
+import { isErased } from '../../domain/event-sourcing/erased.js'
+import { accountsFor, createErasureReader } from '../../projections/laws/ledger/erasures.js'
 
 /** Commits are kept this small because each blocks the thread, which may be a server's. */
 const UNCOMMITTED_MAX = 2000
@@ -70,6 +72,9 @@ export class Verifier {
   isCutShort = true
   /** The retention stream is damaged, so nothing says where a stream that ages out begins, or what a digest saw of it. */
   #lacksTruncations = false
+  /** How the saved projections differ from the rebuild. It is no violation if an erasure has come since they were saved. */
+  #mismatch: Violation | undefined
+  readonly #erasuresOf: ReturnType<typeof createErasureReader>
   readonly #chain = new Chain()
   readonly #ledger: EventStore
   readonly #pause: () => Promise<void>
@@ -84,6 +89,9 @@ export class Verifier {
     this.#ledger = ledger
     this.#pause = pause
     this.nowMs = sources.nowMs()
+    // A damaged record of an erasure is reported when the pass reaches it.
+    const readErasures = createErasureReader(reader)
+    this.#erasuresOf = (logId) => readErasures(logId).catch(() => ({ sequences: new Set(), eventIds: new Set() }))
     this.audit = new LawRunner(
       {
         projections: createProjections(scratch),
@@ -96,6 +104,7 @@ export class Verifier {
         evaluate,
         observations,
         notes,
+        erasuresOf: this.#erasuresOf,
       },
       laws,
     )
@@ -116,6 +125,7 @@ export class Verifier {
       else if (error instanceof Unreadable) findings.add({ law: 'hashes-chain', cause: error.message })
       else throw error
     }
+    findings.add(violationOf('rebuild-equals-live', this.#mismatch))
     const located: Finding[] = []
     for (const { record, ...found } of findings.all)
       located.push({ ...found, ...record, position: record && (await this.#positionOf(record)) })
@@ -212,6 +222,8 @@ export class Verifier {
       if (record.revision > head.revision) projections.streams.advance({ ...record, timeMs: head.timeMs })
       await this.#pause()
     } else {
+      if (checked.right.event.type === 'BusEventsErased') this.#mismatch = undefined
+      if (record.payloads.some(isErased)) await this.#checkErased(record)
       await audit.check(checked.right).catch(async (error: Error) => {
         await this.#pause()
         if (error instanceof OperatorError) throw error
@@ -222,6 +234,17 @@ export class Verifier {
     }
     if (scratch.uncommitted > UNCOMMITTED_MAX) scratch.commit()
     if (notes.uncommitted > UNCOMMITTED_MAX) notes.commit()
+  }
+
+  async #checkErased(record: StoredRecord): Promise<void> {
+    if (!this.options.laws.includes('erasures-are-recorded')) return
+    const erasures = await this.#erasuresOf(idOf(record.stream))
+    const { parts } = contentsIn(record)
+    const isAccountedFor = new Set(parts.filter(({ sources }) => accountsFor(erasures, sources)).map(({ index }) => index))
+    const index = record.payloads.findIndex((payload, place) => isErased(payload) && !isAccountedFor.has(place))
+    if (index < 0) return
+    const problem = `has lost its payload ${index}, and no erasure of its event is recorded`
+    this.audit.findings.add(violationOf('erasures-are-recorded', violationIn(record, problem)))
   }
 
   async #compare(saved: ReadableTables): Promise<void> {
@@ -236,12 +259,12 @@ export class Verifier {
       this.projectionEntries = (this.projectionEntries ?? 0) + 1
       return this.#pause()
     }
-    const breach = await compareSavedTables(saved, scratch.snapshot(), audit.latestMs, onEntry).catch(
+    const ledger = { latestMs: audit.latestMs, hasErasures: !audit.projections.erasures.isEmpty() }
+    this.#mismatch = await compareSavedTables(saved, scratch.snapshot(), ledger, onEntry).catch(
       (error: unknown) => {
         if (error instanceof UnreadableSnapshot) return { cause: error.message }
         throw error
       },
     )
-    audit.findings.add(violationOf('rebuild-equals-live', breach))
   }
 }

@@ -6,7 +6,7 @@ import type { Query } from '../../projections/queries/context/query.js'
 import { readDigest, type DigestPart } from '../../projections/laws/digest.js'
 import { verificationOf, type Verification } from '../../projections/laws/verification.js'
 import type { EventStore } from '../storage/event-store/event-store.js'
-import { truncationsIn } from '../storage/event-store/reading.js'
+import { pagesAfter, truncationsIn } from '../storage/event-store/reading.js'
 import { Verifier } from './verifier.js'
 import type { RawQueryContext } from './registry.js'
 import { LAW_NAMES } from './laws.js'
@@ -31,6 +31,13 @@ const wasOvertaken = async (ledger: EventStore, { audit, cutCount }: Verifier, o
   return false
 }
 
+/** Tells whether an erasure was recorded after that position. The verifier may have seen its effect and not its record. */
+const wasErasedAfter = async (ledger: EventStore, position: bigint): Promise<boolean> => {
+  for await (const page of pagesAfter(ledger, position))
+    if (page.some(({ type }) => type === 'BusEventsErased')) return true
+  return false
+}
+
 const verifyOnce = async ({ sources, watch }: RawQueryContext, digest: DigestPart[] | undefined) => {
   const { ledger } = sources
   const tables = sources.savedTables()
@@ -38,6 +45,7 @@ const verifyOnce = async ({ sources, watch }: RawQueryContext, digest: DigestPar
   const saved = tables.snapshot()
   const [scratch, notes] = [tables.scratch(), tables.scratch()]
   try {
+    const startedAt = await ledger.lastPosition().catch(() => 0n)
     const verifier = new Verifier(sources, {
       laws: LAW_NAMES,
       observations: { projections: saved, digest },
@@ -54,7 +62,9 @@ const verifyOnce = async ({ sources, watch }: RawQueryContext, digest: DigestPar
       projectionEntries: verifier.projectionEntries,
       nowMs: verifier.nowMs,
     })
-    return { answer, isOvertaken: await wasOvertaken(ledger, verifier, answer.ok).catch(() => false) }
+    const isOvertaken =
+ (await wasOvertaken(ledger, verifier, answer.ok).catch(() => false)) || (!answer.ok && (await wasErasedAfter(ledger, startedAt).catch(() => false)))
+    return { answer, isOvertaken }
   } finally {
     for (const each of [saved, scratch, notes]) each.close()
   }

@@ -9,6 +9,7 @@ import type { Kept } from '../../projections/delivery/kept.js'
 import type { EventStore, StoredRecord } from '../storage/event-store/event-store.js'
 import { readChecked, readerOf } from '../storage/event-store/reading.js'
 import { fromRecord } from '../storage/event-store/record-format.js'
+import { isErased } from '../../domain/event-sourcing/erased.js'
 
 const CACHED_BYTES_MAX = 16 * 2 ** 20
 /** The size of the cache of parsed data, counted as text. Parsed data takes up to twenty times as much. */
@@ -46,6 +47,11 @@ export class BusEventLog {
     if (documents) this.#parsed.set(key, documents, { size })
   }
 
+  /** Empties the caches, after an erasure. */
+  forget(): void {
+    for (const cache of [this.#recent, this.#parsed, this.#copies]) cache.clear()
+  }
+
   async read({ busId, fromSequence, beforeSequence, replay }: ReadBusEvents): Promise<PublishedRecord[]> {
     const stream = streams.busEvents(busId)
     const below = revisionOf(beforeSequence)
@@ -68,7 +74,8 @@ export class BusEventLog {
   }
 
   cached(busId: string, sequence: number): BusEvent | undefined {
-    return this.#recent.get(`${busId}/${revisionOf(sequence)}`)?.busEvents[indexOf(sequence)]
+    const busEvent = this.#recent.get(`${busId}/${revisionOf(sequence)}`)?.busEvents[indexOf(sequence)]
+    return isErased(busEvent?.payload) ? undefined : busEvent
   }
 
   async load(busId: string, sequence: number): Promise<BusEvent> {
@@ -80,6 +87,7 @@ export class BusEventLog {
     }
     const busEvent = (await loading)?.busEvents.find((each) => each.sequence === sequence)
     if (!busEvent) throw new Error(`Bus ${busId} has no event with sequence number ${sequence}`)
+    if (isErased(busEvent.payload)) throw new Error(`Event ${busEvent.entry.id} was erased while it was being read`)
     return busEvent
   }
 

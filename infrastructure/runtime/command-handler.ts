@@ -13,6 +13,7 @@ import { createKeyedMutex } from '../support/keyed-mutex.js'
 import type { Random } from '../support/random.js'
 import type { LedgerFollower } from './ledger-follower.js'
 import type { StoreOutages } from './store-outages.js'
+import { withoutErased } from '../storage/event-store/erasing.js'
 
 const TRIES_BEFORE_LOCKING = 4
 const TRIES_MAX = 64
@@ -153,6 +154,7 @@ export class CommandHandler {
   /** Serializes the domain events, chaining each record's hash to the one before it. */
   #toRecords(stream: string, head: Head, timeMs: number, results: readonly CommandResult[]): NewRecord[] {
     const isHighVolume = HIGH_VOLUME_CATEGORIES.has(categoryOf(stream))
+    const { erasures } = this.projector.projections
     const records: NewRecord[] = []
     for (const { origin, events } of results) {
       const { cause, caller, node } = origin
@@ -167,7 +169,10 @@ export class CommandHandler {
         records.push(record)
       })
     }
-    return records
+    // An attempt that was under way when its bus event was erased must not bring the contents back.
+    if (!results.some(({ events }) => events.some((event) => erasures.mentionedIn(stream, event).length > 0))) return records
+    for (const { hash } of records) this.projector.ownRecords.set(hash, undefined)
+    return withoutErased(records.map((record, index) => ({ ...record, stream, revision: head.revision + 1 + index })), erasures)
   }
 
   /**

@@ -13,6 +13,7 @@ import { Projector } from '../storage/projector/projector.js'
 import type { Settings } from '../settings/settings.js'
 import { StoreOutages } from '../runtime/store-outages.js'
 import { LedgerFollower } from '../runtime/ledger-follower.js'
+import { hidingErased } from '../storage/event-store/erasing.js'
 
 /** Starts what both the API and delivery rely on: the projections that follow the ledger, and the command handler. */
 export const startCore = async (ports: Ports, settings: Settings) => {
@@ -89,7 +90,7 @@ export const startCore = async (ports: Ports, settings: Settings) => {
   checkpointRegularly(projector, clock)
 
   const sources: QueryPorts = {
-    ledger,
+    ledger: hidingErased(ledger, projections.erasures),
     evaluate: (evaluation) => evaluator.evaluate(evaluation),
     nowMs: () => clock.nowMs(),
     async projections() {

@@ -28,6 +28,7 @@ import { startUp } from './start-up.js'
 import { createAwsSources } from '../pipes/aws/aws-sources.js'
 import { PipeSender } from '../pipes/pipe-sender.js'
 import { Pipes } from '../pipes/pipes.js'
+import { Eraser } from '../runtime/erasure/eraser.js'
 
 export interface Runtime {
   readonly context: Context
@@ -58,14 +59,15 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   const { context, background, commandHandler, follower, projector, node, sources } = core
   const { clock, projections } = context
 
+  const isOwn = ({ hash }: { readonly hash: string }) => projector.ownRecords.has(hash)
   const subscriberLogs = new LiveLogs(
     context,
     ports.logSink,
     () => queryContextOf(sources, {}),
-    ({ hash }) => projector.ownRecords.has(hash),
+    isOwn,
   )
 
-  const busEvents = new BusEventLog(ledger, projections.kept)
+  const busEvents = new BusEventLog(sources.ledger, projections.kept)
   const apiDestinations = createApiDestinationTarget(context, secrets, transport)
   const publisher = new Publisher(context, commandHandler, busEvents)
   // Closing cancels the context's timers, and then waits for calls that only their deadlines may end.
@@ -98,6 +100,17 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     follower.stop()
     throw error
   }
+  const localCopies = {
+    forget() {
+      busEvents.forget()
+      subscriberLogs.forget()
+    },
+    async purge() {
+      const inTables = await ports.tables.purge?.(() => projector.checkpoint())
+      return [...(inTables ?? []), ...(await subscriberLogs.purge())]
+    },
+  }
+  new Eraser(context, ledger, localCopies, isOwn).start()
   const beginDelivering = (): void => {
     apiDestinations.start()
     const sender = new Sender(context, busEvents, evaluator, apiDestinations, services)
@@ -114,7 +127,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
       () => node.isLeader(),
     ).start()
     startSchedules(context)
-    new Replays(context, ledger, () => node.isLeader()).start()
+    new Replays(context, sources.ledger, () => node.isLeader()).start()
   }
   if (!projections.isHeld()) beginDelivering()
   else {

@@ -98,7 +98,7 @@ export const purgeLog = async (file: string, empty: () => boolean | Promise<bool
     if (await empty()) return []
     await setTimeout(PURGE_PAUSE_MS)
   }
-  return [`${file} and its write-ahead log may hold old copies, because something is reading them. End it, and erase again.`]
+  return [`${file} and its write-ahead log may hold old copies, because something is reading them. End it, and erase one of the events again by its id.`]
 }
 
 /** Locks the file until the returned function is called or the process dies. Returns `undefined` if it is taken. */

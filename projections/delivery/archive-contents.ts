@@ -1,7 +1,6 @@
-import { archivedBytesOf, minuteOf, type ArchiveSize } from '../../domain/aggregates/archive/contents.js'
+import { minuteOf, type ArchiveSize } from '../../domain/aggregates/archive/contents.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
 import { busEventsOf } from '../../domain/publishing/bus-event.js'
-import { splitEnvelope } from '../../domain/publishing/envelope.js'
 import { projection } from '../projection.js'
 import { digits, entriesOf, valuesOf, type Tables } from '../tables/tables.js'
 
@@ -42,8 +41,8 @@ export const createArchiveContents = (tables: Tables) => {
         if (event.type !== 'BusEventsPublished' || !event.entries[0]?.archived) return
         const id = idOf(stream)
         const busEvents = busEventsOf(event, revision, timeMs)
-        const minute = minuteOf(splitEnvelope(event.payloads[0]!).timeMs)
-        const bytes = busEvents.reduce((sum, each) => sum + archivedBytesOf(each), 0)
+        const minute = minuteOf(event.entries[0].archived.timeMs)
+        const bytes = busEvents.reduce((sum, { entry }) => sum + entry.archived!.bytes, 0)
         for (const { entry, sequence } of busEvents) sequences(id).set(entry.id, sequence)
         records(id).set(revision, { timeMs, minute, bytes, eventIds: event.entries.map((entry) => entry.id) })
         places(id).set(keyOf({ minute, revision }), { minute, revision })

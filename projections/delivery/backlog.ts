@@ -2,6 +2,7 @@ import type { FailedAttempt, Match } from '../../domain/delivery/events.js'
 import type { Backlog, Delivery, Retry } from '../../domain/delivery/view.js'
 import { createFifoGroups } from './fifo-groups.js'
 import { digits, valuesOf, type Tables } from '../tables/tables.js'
+import { ERASED } from '../../domain/event-sourcing/erased.js'
 
 const dueKey = (dueMs: number, sequence: number): string => `${digits(dueMs)}/${digits(sequence)}`
 
@@ -24,6 +25,8 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
   /** Orders all three tables by FIFO group. Each group's first delivery is the only one that is not `behind`. */
   const fifoGroups = createFifoGroups(tables, subscriberId)
   const all = [ready, retrying, behind]
+  /** Lists those whose bus events are erased, until they have ended. */
+  const erased = tables.paged<number, true>(`erased-deliveries/${subscriberId}`)
 
   const join = (delivery: Delivery, group: string, isReplay: boolean): void => {
     const [ahead, after] = fifoGroups.join(group, delivery.sequence, isReplay)
@@ -83,7 +86,18 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
     }
   }
 
+  /** Takes the last answer's words out of a delivery that waits for a retry. */
+  const eraseAnswer = (sequence: number): void => {
+    for (const table of [retrying, behind]) {
+      const delivery = table.get(sequence)
+      if (!delivery?.retry) continue
+      const retry = { ...delivery.retry, lastMessage: ERASED, lastRequestId: undefined }
+      table.set(sequence, deliveryOf(delivery, delivery.releasedMs, retry))
+    }
+  }
+
   const queries: Backlog = {
+    erased: (limit) => erased.scan({ limit }).flatMap(([sequence]) => ready.get(sequence) ?? retrying.get(sequence) ?? []),
     ready: (below, limit) => valuesOf(ready, below === Infinity ? { limit } : { below, limit }),
     lastReady,
     retriesDue: (nowMs, limit) =>
@@ -151,6 +165,22 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
       if (isBehind) behind.set(sequence, postponed)
       else schedule(postponed, retryAtMs)
     },
+
+    eraseAnswer,
+
+    /** Lists an open delivery as erased. It leaves its group, as it has in a rebuild, which cannot read the group's name. */
+    erase(sequence: number, timeMs: number): void {
+      const delivery = take(sequence)
+      if (!delivery) return
+      if (delivery.group !== undefined) leave(sequence, delivery.group, timeMs)
+      const alone = deliveryOf({ ...delivery, group: undefined }, undefined, delivery.retry)
+      if (alone.retry) schedule(alone, alone.retry.dueMs)
+      else ready.set(sequence, alone)
+      eraseAnswer(sequence)
+      erased.set(sequence, true)
+    },
+
+    forgetErased: (sequence: number): void => erased.delete(sequence),
 
     end(sequence: number, timeMs: number): Delivery | undefined {
       const delivery = take(sequence)

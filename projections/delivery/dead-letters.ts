@@ -1,6 +1,7 @@
 import type { DeliveriesEnded, DeadLetterAttempt } from '../../domain/delivery/events.js'
 import type { PendingDeadLetter } from '../../domain/delivery/view.js'
 import { digits, entriesOf, valuesOf, type Tables } from '../tables/tables.js'
+import { ERASED } from '../../domain/event-sourcing/erased.js'
 
 const dueKey = ({ dueMs, id }: PendingDeadLetter): string => `${digits(dueMs)}/${id}`
 
@@ -35,6 +36,13 @@ export const createDeadLetters = (tables: Tables, subscriberId: string) => {
         const id = `${digits(Math.min(...letter.sequences))}/${revision}`
         put({ ...letter, id, queueArn, code, exhausted, endedMs, triesMade: 0, dueMs: endedMs })
       }
+    },
+
+    /** Takes the last answer's words out of the dead letters of those bus events. */
+    eraseAnswers(sequences: ReadonlySet<number>): void {
+      for (const [id, letter] of entriesOf(letters))
+        if (letter.sequences.some((sequence) => sequences.has(sequence)))
+          letters.set(id, { ...letter, message: ERASED, targetRequestId: undefined })
     },
 
     note({ letterId, sequences, number, retryAtMs }: DeadLetterAttempt): void {

@@ -1,6 +1,6 @@
 import { idOf } from '../../domain/event-sourcing/streams.js'
 import { DEDUPLICATION_WINDOW_MS, type Original } from '../../domain/publishing/publish.js'
-import { sequenceAt } from '../../domain/publishing/sequence.js'
+import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
 import type { Range, Tables } from '../tables/tables.js'
 import { projection } from '../projection.js'
 
@@ -39,6 +39,21 @@ export const createDeduplication = (tables: Tables) => {
           })
         })
         if (keys.length > 0) byRevision(busId).set(revision, { timeMs, keys })
+      },
+
+      /** A key is a hash of the event's contents or of its ids, so it would confirm a guess at them. */
+      erasures({ stream, event }) {
+        if (event.type !== 'BusEventsErased') return
+        const busId = idOf(stream)
+        for (const sequence of event.sequences) {
+          const record = byRevision(busId).get(revisionOf(sequence))
+          const key = record?.keys.find((each) => originals(busId).get(each)?.sequence === sequence)
+          if (!record || key === undefined) continue
+          originals(busId).delete(key)
+          const keys = record.keys.filter((each) => each !== key)
+          if (keys.length > 0) byRevision(busId).set(revisionOf(sequence), { ...record, keys })
+          else byRevision(busId).delete(revisionOf(sequence))
+        }
       },
     },
 

@@ -15,6 +15,7 @@ import { createBacklog } from './backlog.js'
 import type { RedrivableDeliveries } from './redrivable.js'
 import { createDeadLetters } from './dead-letters.js'
 import { createArchivingTable } from '../tables/archiving-table.js'
+import type { Erasures } from './erasures.js'
 import { createRetries } from './retries.js'
 import { deleteOldest, digits, valuesOf, type Tables } from '../tables/tables.js'
 import { projection } from '../projection.js'
@@ -35,6 +36,7 @@ export interface Sequences {
 export const createDeliveries = (
   tables: Tables,
   redrivableDeliveries: RedrivableDeliveries,
+  erasures: Erasures,
   timeline: () => Downtimes,
   onSettled: (busId: string, subscriberId: string) => void,
 ) => {
@@ -162,10 +164,38 @@ export const createDeliveries = (
     forgetFinished(idOf(stream), event.subscriberId)
   }
 
+  /** Keeps the list of erased deliveries up to date. A match may have been decided just before the erasure. */
+  const followErased = ({ event, stream, timeMs }: RecordedEvent<DeliveryEvent>): void => {
+    const isErased = (sequence: number) => erasures.isErased(idOf(stream), sequence)
+    if ('matches' in event)
+      for (const { subscriberId, sequences } of event.matches)
+        for (const sequence of sequences.filter(isErased)) backlogOf(subscriberId).erase(sequence, timeMs)
+    else if (event.type === 'DeliveriesEnded' || event.type === 'DeliveryAttemptsSucceeded')
+      for (const sequence of sequencesIn(event).filter(isErased)) backlogOf(event.subscriberId).forgetErased(sequence)
+  }
+
   return projection({
     name: 'deliveries',
 
-    on: { deliveries: (recorded) => isDeliveryEvent(recorded) && apply(recorded) },
+    on: {
+      deliveries(recorded) {
+        if (!isDeliveryEvent(recorded)) return
+        apply(recorded)
+        if (erasures.hasAny(idOf(recorded.stream))) followErased(recorded)
+      },
+
+      erasures({ event, stream, timeMs }) {
+        if (event.type === 'ErasureFinished') return
+        const sequences = new Set(event.sequences)
+        for (const { id } of valuesOf(inForce).filter(({ busId }) => busId === idOf(stream))) {
+          if (event.type === 'SharedAnswersErased' && event.subscriberId !== id) continue
+          deadLettersOf(id).eraseAnswers(sequences)
+          for (const sequence of progress.get(id)?.open ? sequences : [])
+            if (event.type === 'BusEventsErased') backlogOf(id).erase(sequence, timeMs)
+            else backlogOf(id).eraseAnswer(sequence)
+        }
+      },
+    },
 
     startFrom({ stream, carried }) {
       if (!carried) return

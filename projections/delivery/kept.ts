@@ -132,11 +132,24 @@ export const createKept = (tables: Tables, onReleased: (busId: string, publish: 
     keepInherited(busId, revision, inherited(busId).get(revision) ?? [])
   }
 
+  const eraseGroup = (busId: string, sequence: number): void => {
+    for (const { subscriberId } of publishes(busId).get(revisionOf(sequence))?.keptFor ?? []) {
+      const delivery = deliveries(subscriberId).get(sequence)
+      if (delivery?.group !== undefined) deliveries(subscriberId).set(sequence, { ingestedMs: delivery.ingestedMs })
+    }
+    const all = inherited(busId).get(revisionOf(sequence))
+    const withoutGroup = (one: Inherited) => (one.sequence === sequence ? { ...one, group: undefined } : one)
+    if (all) inherited(busId).set(revisionOf(sequence), all.map(withoutGroup))
+  }
+
   return projection({
     name: 'kept',
 
     on: {
       undelivered: addCopy,
+      erasures({ event, stream }) {
+        if (event.type === 'BusEventsErased') for (const sequence of event.sequences) eraseGroup(idOf(stream), sequence)
+      },
       deliveries({ event, stream }) {
         if (event.type === 'DeliveriesRedriven' && event.inheritedFrom !== undefined) inherit(idOf(stream), event)
       },

@@ -4,6 +4,7 @@ import type { Delivery } from '../../domain/delivery/view.js'
 import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
 import { idOf, streams as streamNames } from '../../domain/event-sourcing/streams.js'
 import { readCopiedFacts, sequencesOfFact } from '../../domain/undelivered/copies.js'
+import type { Erasures } from './erasures.js'
 import type { Kept } from './kept.js'
 import type { StreamHeads } from '../ledger/stream-heads.js'
 import { entriesOf, valuesOf, type Range, type Tables } from '../tables/tables.js'
@@ -27,7 +28,7 @@ export const isFailure = ({ end }: Pick<RedrivableDelivery, 'end'>): boolean => 
  * Tracks the deliveries that a redrive could open again: they failed or were skipped, and their bus events are
  * retained.
  */
-export const createRedrivableDeliveries = (tables: Tables, streams: StreamHeads, directory: Directory, kept: Kept) => {
+export const createRedrivableDeliveries = (tables: Tables, streams: StreamHeads, directory: Directory, kept: Kept, erasures: Erasures) => {
   const tableOf = (subscriberId: string) => tables.dense<RedrivableDelivery>(`bad-ends/${subscriberId}`)
   const failures = createCounter(tables.resident('failure-counts'))
 
@@ -52,7 +53,8 @@ export const createRedrivableDeliveries = (tables: Tables, streams: StreamHeads,
     const { subscriberId, end, code } = ended
     const isDropped = revisionOf(sequence) < streams.truncationOf(streamNames.busEvents(busId)).beforeRevision
     const known = isDropped ? kept.deliveryOf(subscriberId, sequence) : delivery
-    if (!known || end === 'abandoned' || end === 'returned') return
+    if (!known || end === 'abandoned' || end === 'returned' || end === 'erased') return
+    if (erasures.isErased(busId, sequence)) return
     const { ingestedMs, group } = known
     tableOf(subscriberId).set(sequence, { sequence, ingestedMs, group, end, code, endedMs })
     if (isFailure({ end })) failures.add(subscriberId, 1)
@@ -70,6 +72,10 @@ export const createRedrivableDeliveries = (tables: Tables, streams: StreamHeads,
     on: {
       deliveries({ event }) {
         if (event.type === 'DeliveriesDismissed') remove(event.subscriberId, event.sequences)
+      },
+      erasures({ event, stream }) {
+        if (event.type !== 'BusEventsErased') return
+        for (const { id } of directory.subscribersOf(idOf(stream))) remove(id, event.sequences)
       },
     },
 

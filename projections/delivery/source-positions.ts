@@ -1,7 +1,6 @@
 import type { ReplayPosition } from '../../domain/aggregates/replay/state.js'
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
-import { splitEnvelope } from '../../domain/publishing/envelope.js'
 import { projection } from '../projection.js'
 
 /** The part of the counters that holds positions. */
@@ -35,7 +34,7 @@ export const createSourcePositions = (counters: Counters) => {
         const { replayed } = event.entries.at(-1) ?? {}
         if (!replayed) return
         const before = ofReplay(stream, replayed.replayId)
-        const times = event.payloads.map((payload) => splitEnvelope(payload).timeMs)
+        const times = event.entries.map((entry) => entry.replayed!.timeMs)
         counters.set(recorded, `replay ${replayed.replayId}`, {
           sequence: replayed.sequence,
           timeMs: Math.max(before?.timeMs ?? -Infinity, ...times),

@@ -8,6 +8,7 @@ import type { QueryContext } from '../queries/context/query.js'
 import type { ReferenceModel, Steps } from './model/reference-model.js'
 import type { ReceivedRequests } from './model/received-requests.js'
 import type { Observations } from './observations.js'
+import type { RecordedErasures } from './ledger/erasures.js'
 
 export interface RecordRef {
   readonly stream: string
@@ -69,6 +70,8 @@ export interface LawContext extends QueryContext {
   readonly receivedRequests: ReceivedRequests
   readonly referenceModel: ReferenceModel
   readonly truncations: Truncations
+  /** Reads a log's erasures, including those that come after the current record. */
+  readonly erasuresOf: (logId: string) => Promise<RecordedErasures>
   readonly counts: Counts
   /** Tables for a checker's own state, where that might not fit on the heap. */
   readonly notes: Tables

@@ -23,6 +23,7 @@ import { undeliveredIsKept } from './delivery/undelivered.js'
 import { omittedIsKept, refusalChangesNothing, suppliedIsReplaced } from './subscriber/updates.js'
 import { acknowledgementFollowsEnd } from './pipe/acknowledgements.js'
 import { returnsKeepOrder, stagesAreRecorded } from './pipe/calls.js'
+import { erasuresAreRecorded } from './ledger/erasures.js'
 
 const hashesChain = law({
   name: 'hashes-chain',
@@ -46,6 +47,7 @@ export const LAWS = [
   hashesChain,
   causesComeFirst,
   onlyAgedRecordsGo,
+  erasuresAreRecorded,
   digestStillHolds,
   rebuildEqualsLive,
   omittedIsKept,

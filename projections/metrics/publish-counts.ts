@@ -4,6 +4,7 @@ import type { EventSources } from '../resources/event-sources.js'
 import type { Counts, Counters } from './counters.js'
 import { isOfWebhook, sourceOf } from './source-calls.js'
 import { projection } from '../projection.js'
+import { sizeOf } from '../../domain/event-sourcing/erased.js'
 
 export type PublishCounts = Counts<Exclude<keyof UnstoredPublishes, 'busId'> | 'entries' | 'bytes'>
 
@@ -21,7 +22,7 @@ export const createPublishCounts = (counters: Counters, eventSources: EventSourc
       events(recorded) {
         const { event, stream, endsAppend } = recorded
         const isNew = event.type === 'BusEventsPublished'
-        const bytes = isNew ? event.payloads.reduce((sum, { length }) => sum + length, 0) : 0
+        const bytes = isNew ? event.payloads.reduce((sum, payload) => sum + sizeOf(payload), 0) : 0
         // A call with both new entries and duplicates has two records.
         const counts = { accepted: Number(endsAppend), entries: (isNew ? event.entries : event.duplicates).length }
         counters.add(recorded, idOf(stream), { bytes, ...counts })

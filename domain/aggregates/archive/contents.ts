@@ -2,7 +2,7 @@
 // events of one minute, by their envelopes' `time`. A replay can therefore read whole records, each of them once.
 import type { BusEvent } from '../../publishing/bus-event.js'
 import { splitEnvelope } from '../../publishing/envelope.js'
-import type { BusEventsPublished } from '../../publishing/events.js'
+import type { BusEventsPublished, Entry } from '../../publishing/events.js'
 import { ENTRIES_MAX } from '../../publishing/sequence.js'
 import { entryBytes } from '../../publishing/submission.js'
 import { MINUTE_MS, SECOND_MS } from '../../support/time.js'
@@ -35,22 +35,18 @@ export const archiveEvents = (
   return [...groups.values()].flat().map((group) => ({
     type: 'BusEventsPublished',
     account: group[0]!.account,
-    entries: group.map(({ entry: { id, contentType, source, detailType }, sequence, ingestedMs }) => ({
-      id,
-      contentType,
-      source,
-      detailType,
-      archived: { sequence, ingestedMs },
-    })),
+    entries: group.map(archivedEntryOf),
     payloads: group.map(({ payload }) => payload),
   }))
 }
 
-/** Measures an archived event as PutEvents measured its entry. A `time` that is the time of receipt was not supplied. */
-export const archivedBytesOf = ({ entry, payload }: Pick<BusEvent, 'entry' | 'payload'>): number => {
+/** It measures the event as PutEvents measured its entry. A `time` that is the time of receipt was not supplied. */
+const archivedEntryOf = ({ entry, payload, sequence, ingestedMs }: BusEvent): Entry => {
   const { head, timeMs, detail } = splitEnvelope(payload)
-  const sinceMs = (entry.archived?.ingestedMs ?? NaN) - timeMs
+  const sinceMs = ingestedMs - timeMs
   const Time = sinceMs >= 0 && sinceMs < 2 * SECOND_MS ? undefined : new Date(timeMs)
   const sent = { Source: head.source, DetailType: head['detail-type'], Resources: head.resources, Time }
-  return entryBytes(sent) + detail.length
+  const { id, contentType, source, detailType, forwarded } = entry
+  const archived = { sequence, ingestedMs, timeMs, bytes: entryBytes(sent) + detail.length }
+  return { id, contentType, source, detailType, forwarded, archived }
 }

@@ -1,6 +1,6 @@
 import type { AttemptResult } from '../../targets/attempt-result.js'
 import type { DeadLetterAttempt } from '../events.js'
-import { afterDeadLetterAttempt, beforeDeadLetterAttempt } from '../lifecycle.js'
+import { afterDeadLetterAttempt, beforeDeadLetterAttempt, ERASED_LETTER } from '../lifecycle.js'
 import type { PendingDeadLetters, PendingDeadLetter } from '../view.js'
 import type { PendingEvents } from './pending-events.js'
 import type { Eligibility } from './eligibility.js'
@@ -53,7 +53,9 @@ export class DeadLetterSender {
     for (const letter of free.filter(({ dueMs }) => dueMs <= nowMs)) {
       this.#taken.add(letter.id)
       const overdue = beforeDeadLetterAttempt(this.eligibility.uptimeSince(letter.endedMs, nowMs))
-      if (overdue) this.#note(letter, { sequences: letter.sequences, ...overdue })
+      const erased = letter.sequences.filter((sequence) => this.eligibility.isErased(sequence))
+      if (erased.length > 0) this.#note(letter, { sequences: erased, ...ERASED_LETTER })
+      else if (overdue) this.#note(letter, { sequences: letter.sequences, ...overdue })
       else wanted.push(letter)
     }
     return wanted

@@ -108,6 +108,7 @@ export class Dispatcher<Prepared extends Preparation> {
     this.#batcher.expectLongerGroups()
     if ('payloads' in event) this.pendingEvents.recorded(event.payloads)
     this.#memory.countUnrecorded(this.pendingEvents.unrecordedBytes)
+    if ('matches' in event && this.view.hasErasures(this.subscription.busId)) this.#sweeper.expectErased()
     if ('letters' in event) this.deadLetterSender.expectLetters()
     switch (event.type) {
       case 'SubscriberRevisionApplied':
@@ -141,6 +142,14 @@ export class Dispatcher<Prepared extends Preparation> {
       case 'DeadLetterWritesTried':
         for (const { letterId } of event.writes) this.deadLetterSender.release(letterId)
     }
+  }
+
+  /** Drops what it has prepared, which may be of erased bus events, and ends their deliveries. */
+  afterErasure(): void {
+    this.putBackUnsent()
+    this.reconsider()
+    this.#sweeper.expectErased()
+    this.deadLetterSender.expectLetters()
   }
 
   #afterChange(): void {
@@ -281,8 +290,9 @@ export class Dispatcher<Prepared extends Preparation> {
     return undefined
   }
 
-  /** Whether a launched call may still be sent. Any change to the subscription since its launch cancels it. */
-  wants({ revision }: TargetCall<Prepared>, nowMs: number): boolean {
+  /** Whether a launched call may still be sent. An erasure or any change to the subscription cancels it. */
+  wants({ revision, attempts }: TargetCall<Prepared>, nowMs: number): boolean {
+    if (attempts.some(({ pending }) => this.#eligibility.isErased(pending.delivery.sequence))) return false
     return revision === this.#eligibility.progress.revision && this.#eligibility.maySend(nowMs)
   }
 

@@ -2,7 +2,7 @@ import { windowStartMs } from '../../publishing/retention.js'
 import { uptimeMs } from '../../server/downtimes.js'
 import type { UndeliveredEnd } from '../events.js'
 import { failurePolicyOf } from '../failure-policy.js'
-import { beforeAttempt, forcedEnd, forcedReturn } from '../lifecycle.js'
+import { beforeAttempt, ERASED_END, forcedEnd, forcedReturn } from '../lifecycle.js'
 import { isSending, runningMs, type SubscriptionProgress } from '../progress.js'
 import type { Subscription } from '../subscription.js'
 import { changeDueMs, type Delivery, type DeliveryView } from '../view.js'
@@ -54,7 +54,12 @@ export class Eligibility {
     })
   }
 
+  isErased(sequence: number): boolean {
+    return this.view.isErased(this.subscription.busId, sequence)
+  }
+
   forcedEndOf(delivery: Delivery, nowMs: number): UndeliveredEnd | undefined {
+    if (this.isErased(delivery.sequence)) return ERASED_END
     const isPastRetention = this.#isPastRetention(delivery, nowMs)
     // A redriven record has already been acknowledged, so its source would not give it again.
     return this.subscription.pipe && !delivery.redrive

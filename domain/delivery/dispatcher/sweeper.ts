@@ -2,6 +2,7 @@ import type { UndeliveredEnd } from '../events.js'
 import type { Backlog, Delivery } from '../view.js'
 import type { Eligibility } from './eligibility.js'
 import type { PrefetchBuffer } from './prefetch-buffer.js'
+import { ERASED_END } from '../lifecycle.js'
 
 const SWEEP_SIZE = 2048
 /** What expires while it waits is recorded in batches, this far apart. */
@@ -14,6 +15,7 @@ export class Sweeper {
   #fromSequence: number | undefined
   /** Whether a sweep has been through everything that the last resume at LATEST could have skipped. */
   #skipIsSwept = false
+  #mayHaveErased = true
 
   constructor(
     private readonly eligibility: Eligibility,
@@ -31,7 +33,19 @@ export class Sweeper {
     this.#skipIsSwept = false
   }
 
+  expectErased(): void {
+    this.#mayHaveErased = true
+  }
+
+  /** An erased delivery may be anywhere in the backlog. One that is taken is ended by its attempt, or by a later sweep. */
+  #sweepErased(nowMs: number): void {
+    const page = this.backlog.erased(SWEEP_SIZE)
+    this.#mayHaveErased = page.length > 0
+    for (const delivery of this.buffer.takeOutOfTurn(page)) this.end(delivery, ERASED_END, nowMs)
+  }
+
   sweep(nowMs: number): void {
+    if (this.#mayHaveErased) this.#sweepErased(nowMs)
     if (nowMs < this.dueMs) return
     const forcedEndOf = (delivery: Delivery) => this.eligibility.forcedEndOf(delivery, nowMs)
     const skipsBeforeSequence = this.#skipIsSwept ? 0 : this.eligibility.progress.skipsBeforeSequence

@@ -4,6 +4,7 @@ import { contentOf, kindOf } from '../../../projections/queries/search/preview.j
 import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion } from '../suggestion.js'
 import { printEach, styled, warn, type Line, type OutputOptions } from '../terminal.js'
+import { erasureInWords } from '../../../projections/queries/erasure/shown.js'
 
 export interface EventsOptions extends ReadOptions, OutputOptions, Omit<EventsRequest, 'bus'> {}
 
@@ -24,7 +25,7 @@ export const eventInWords = (event: FoundEvent): Line[] => {
       ...(missingBus ? [styled('red', `sent to ${missingBus}, which did not exist`), '  '] : []),
       ...(verdict ? [styled('bold', verdict), '  '] : []),
       ...(group === undefined ? [] : [`group ${group}  `]),
-      dataInWords(event),
+      event.erased ? styled('yellow', `erased ${erasureInWords(event.erased)}`) : dataInWords(event),
       ...(Object.keys(metadata).length > 0 ? [styled('dim', `  metadata ${JSON.stringify(metadata)}`)] : []),
     ],
   ]

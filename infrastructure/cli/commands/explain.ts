@@ -31,6 +31,7 @@ const COLOURS: Readonly<Record<Verdict, Styled['style']>> = {
   waiting: 'yellow',
   skipped: 'yellow',
   abandoned: 'yellow',
+  erased: 'yellow',
   returned: 'yellow',
   delivered: 'green',
   matched: 'green',

@@ -37,6 +37,19 @@ export const addChanges = ({ reading, writing }: CommandFactories): void => {
     .option('--force', 'go ahead even if events are waiting')
     .action(lazily(async () => (await import('../commands/unsubscribe.js')).unsubscribe))
 
+  reading('erase', "erase events' contents from the ledger, with their copies")
+    .argument('<bus>', 'a bus, an archive or a pipe')
+    .option('--id <id>', 'an event id or a sequence number; may be repeated', asRepeated)
+    .addOption(new Option('--contains <text>', 'the events that have this text, in any letter case').conflicts('id'))
+    .addOption(new Option('--where <pattern>', 'the events whose data matches this pattern').conflicts(['id', 'contains']))
+    .requiredOption('--reason <text>', 'why; it is kept for ever, so name no person')
+    .option('--dry-run', 'say what would be erased, and change nothing')
+    .hook('preAction', (self) => {
+      const { id, contains, where } = self.opts()
+      if ((id ?? contains ?? where) === undefined) self.error('error: give --id, --contains or --where')
+    })
+    .action(lazily(async () => (await import('../commands/erase.js')).erase))
+
   writing('replay', "send past events again, to a subscriber's target or from an archive")
     .argument('<source>', 'a subscriber or an archive')
     .option('--since <time>', 'the start of the period', asTime)

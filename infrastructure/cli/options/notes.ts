@@ -160,6 +160,11 @@ match the filters even if --id names it. For a rule, each target counts apart.`,
   dismiss: `
 --end, --code and --id may be repeated. Only --dry-run works with --ledger.`,
 
+  erase: `
+It cannot be undone, so try --dry-run first. It also searches the bus's archives,
+and follows forwarded and replayed copies. If anything is left in the ledger, it
+says what, and exits with status 1. Only --dry-run works with --ledger.`,
+
   verify: `
 It reads as far as the ledger went when it was asked. What it could not check,
 such as a law that needs a test's observations, is listed as unchecked.`,

@@ -40,6 +40,8 @@ export interface TableStore extends Tables {
   commit(): void
   /** Empties a file's write-ahead log, which holds old copies of deleted rows. Call it straight after `commit`. */
   returnSpace?(): void
+  /** Works like `returnSpace`, and waits for readers. Each try calls `save` first. Resolves with what remains, in words. */
+  purge?(save: () => void): Promise<string[]>
   /** Roughly how many rows are waiting in memory for a commit. */
   readonly uncommitted: number
   /** Empties every table. Tables already handed out stay usable. */

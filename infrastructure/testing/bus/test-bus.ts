@@ -145,7 +145,7 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
   const inspector = inspectorOver(async function* (name, request, watch) {
     await clock.quiet()
     // Only a redrive, a dismissal and an update are recorded. Asking anything else must not change the ids that follow.
-    const requestId = ['redrive', 'dismiss', 'update'].includes(name) ? requestIds.uuid() : name
+    const requestId = ['redrive', 'dismiss', 'update', 'erase'].includes(name) ? requestIds.uuid() : name
     yield* rowsFrom(sourcesFor(requestId))(name, request, watch)
   })
 

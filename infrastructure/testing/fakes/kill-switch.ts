@@ -65,6 +65,7 @@ export class KillSwitch {
         lastPosition: () => this.#call(() => ledger.lastPosition()),
         startAt: (...call) => this.#call(() => ledger.startAt(...call)),
         dropPrefix: (...call) => this.#call(() => ledger.dropPrefix(...call)),
+        erasePayloads: ledger.erasePayloads && ((...call) => this.#call(() => ledger.erasePayloads!(...call))),
         follow: (position, signal) =>
           this.#pages(untilAnyAborts([signal, this.signal], (either) => ledger.follow(position, either))),
       },

@@ -79,6 +79,7 @@ export const faultyPorts = (
       readAll: (...call) => stored('read', () => ledger.readAll(...call)),
       lastPosition: () => stored('read', () => ledger.lastPosition()),
       startAt: (...call) => stored('fence', () => ledger.startAt(...call)),
+      erasePayloads: (...call) => stored('drop', () => ledger.erasePayloads!(...call)),
       dropPrefix: (...call) => stored('drop', () => ledger.dropPrefix(...call)),
     },
     secrets: {

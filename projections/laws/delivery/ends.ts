@@ -85,7 +85,7 @@ const mayGiveUp = (ended: Ended, timeMs: number, ageOriginMs = ended.delivery.in
 export const endsHaveCause = law({
   name: 'ends-have-cause',
   statement:
-    'A delivery is given up only at a limit of the retry policy or a final failure, expires only past retention, and is abandoned only by a delete or revoke.',
+    'A delivery is given up only at a limit of the retry policy or a final failure, expires only past retention, is abandoned only by a delete or revoke, and ends as erased only if its event is.',
   watch(context) {
     const { referenceModel } = context
     /** By bus, each retention period that it has had. */
@@ -103,6 +103,7 @@ export const endsHaveCause = law({
     const hasCause = (ended: Ended, timeMs: number) => {
       const { end } = ended.event
       if (end === 'abandoned') return hadApplied(ended, ({ subscription }) => isWithdrawn(subscription))
+      if (end === 'erased') return context.projections.erasures.isErased(ended.model.subscription.busId, ended.sequence)
       // A pipe's source still has a record that is returned, so that needs no cause.
       if (end === 'returned') return ended.model.subscription.pipe !== undefined && !ended.delivery.redrive
       // Skipping has a law of its own.

@@ -7,6 +7,7 @@ import { explain } from '../../queries/explain/explain.js'
 import { iso, law, type LawContext, type Violation } from '../law.js'
 import type { Received } from '../observations.js'
 import { parseArn } from '../../../domain/aws/arn.js'
+import { ERASED } from '../../../domain/event-sourcing/erased.js'
 
 const isSame = ({ bodies }: Explanation, attempt: Attempt & { time: string }, request: Received): boolean => {
   const startedMs = Date.parse(attempt.time)
@@ -16,7 +17,7 @@ const isSame = ({ bodies }: Explanation, attempt: Attempt & { time: string }, re
     return attempt.code !== undefined || request.outcome !== 'pending'
   if ((attempt.code === undefined) !== (request.outcome === 'succeeded')) return false
   const shown = bodies[attempt.request?.body ?? -1]
-  const hasSameBody = !shown || !('text' in shown) || shown.text.includes(MASK) || shown.text === request.body
+  const hasSameBody = !shown || !('text' in shown) || shown.text.includes(MASK) || shown.text === ERASED || shown.text === request.body
   const hasSameHeaders = attempt.request?.headers.every(
     ([name, value]) => value.includes(MASK) || (request.headers[name.toLowerCase()] ?? value) === value,
   )

@@ -10,7 +10,7 @@ import { violationIn, law, type LawContext, type Checker } from '../law.js'
 
 type Of<Type> = Extract<DeliveryEvent, { type: Type }>
 
-const watch = ({ projections, counts, ...reader }: LawContext): Checker => {
+const watch = ({ projections, counts, erasuresOf, ...reader }: LawContext): Checker => {
   const { deliveries } = projections
   const waiting = createUnmatched(reader)
   const matchers = new Map<string, Matcher>()
@@ -37,7 +37,7 @@ const watch = ({ projections, counts, ...reader }: LawContext): Checker => {
     const fromSequence = deliveries.matchedBeforeSequence(busId)
     if (beforeSequence <= fromSequence || beforeSequence !== sequenceAt(revisionOf(beforeSequence)))
       return 'does not go on from where matching had got to'
-    const claims = new ClaimedMatches(checkable(busId, matches))
+    const claims = new ClaimedMatches(checkable(busId, matches), (await erasuresOf(busId)).sequences)
     const matcher = matcherOf(busId)
     const from = Math.max(revisionOf(fromSequence), retainedFrom(busId))
     for (let revision = from; revision < revisionOf(beforeSequence); revision++) {
@@ -59,7 +59,7 @@ const watch = ({ projections, counts, ...reader }: LawContext): Checker => {
 
     const stream = streams.busEvents(busId)
     const matches = checkable(busId, event.matches)
-    const claims = new ClaimedMatches(matches)
+    const claims = new ClaimedMatches(matches, (await erasuresOf(busId)).sequences)
     const { startMs = 0 } = replay
     const below = revisionOf(beforeSequence)
     const first = Math.max(revisionOf(progress.replayedBeforeSequence), retainedFrom(busId))

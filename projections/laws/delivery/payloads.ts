@@ -15,7 +15,7 @@ import { isExpression } from '../../../domain/targets/transform/expression.js'
 import { withMetadata, type TransformConfig } from '../../../domain/targets/transform/rendering.js'
 import type { SubscriptionModel } from '../model/subscription-model.js'
 import type { Tried } from '../model/reference-model.js'
-import { busEventOf } from '../model/published.js'
+import { busEventOf, hasErasedParts } from '../model/published.js'
 import { law, theEvent, type LawContext } from '../law.js'
 
 /** An expression that names one of these may give something else next time. */
@@ -139,6 +139,7 @@ export const versionPinsPayload = law({
         const pinned = applied && model.pinnedBy(filterVersion, applied)
         // A pipe's attempts use its latest settings, and have a law of their own.
         if (!request || !pinned || pinned.pipe) return undefined
+        if (hasErasedParts(tried)) return undefined
         // The attempts of one record mostly share a request.
         if (
           checked?.request !== request ||

@@ -8,6 +8,7 @@ import { busEventsIn, publishAt } from '../../queries/readers/bus-events.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { law, retainedFromSequence, theEvent, type LawContext } from '../law.js'
 import { isWithdrawn } from '../model/subscription-model.js'
+import { isErased } from '../../../domain/event-sourcing/erased.js'
 
 const nameOf = ({ busId, arn, owner }: Subscription): string =>
   [busId, parseArn(arn).account, owner.kind, parseResourceArn(arn).name, owner.targetId].join(' ')
@@ -57,7 +58,7 @@ const wronglyMissed = async (context: LawContext, event: DeliveriesRedriven, rec
     const published = await publishAt(context, streams.busEvents(busId), revision)
     for (const busEvent of published ? busEventsIn(published) : []) {
       const { sequence, entry } = busEvent
-      if (!sequences.has(sequence)) continue
+      if (!sequences.has(sequence) || isErased(busEvent.payload)) continue
       if (isYetToBeMatched(busEvent)) return `${theEvent(sequence)}, which had yet to be matched`
       const subject = subjectOf(busEvent, sequence < model.liveFromSequence ? 'REPLAY' : 'LIVE')
       if (!subscription || !matchesSubscription(subscription, filters, entry, subject))

@@ -68,7 +68,7 @@ const watch = (context: LawContext): Checker => {
         for (const [sequence, ingestedMs] of entriesOf(undeliveredOf(id), {
           below: retainedFromSequence(context, busId),
         }))
-          if (ingestedMs >= keptFromMs && !isCopied(id, sequence) && allowed-- === 0)
+          if (ingestedMs >= keptFromMs && !projections.erasures.isErased(busId, sequence) && !isCopied(id, sequence) && allowed-- === 0)
             return {
               cause: `${arn} never got ${theEvent(sequence)}, which has been dropped before its time with no copy.`,
             }
@@ -81,6 +81,6 @@ const watch = (context: LawContext): Checker => {
 export const undeliveredIsKept = law({
   name: 'undelivered-is-kept',
   statement:
-    'An event that was dropped, dead-lettered or expired is copied before retention drops it, and the copy stays until it is redriven, dismissed, past its time, or counted as lost to the size limit.',
+    'An event that was dropped, dead-lettered or expired is copied before retention drops it, and the copy stays until it is redriven, dismissed, erased, past its time, or counted as lost to the size limit.',
   watch,
 })

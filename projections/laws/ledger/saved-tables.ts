@@ -28,6 +28,15 @@ const mattersIn = (name: string, nowMs: number): ((entry: Entry) => boolean) => 
   }
 }
 
+/**
+ * A rebuild cannot read what is erased, and these members derive from it: when the delivery ahead in a group ended, and
+ * the words of an answer. So does the count of the events that a rule without targets matched.
+ */
+const FROM_CONTENTS = new Set(['releasedMs', 'lastMessage', 'lastRequestId', 'message', 'targetRequestId'])
+const withoutContents = (value: unknown): unknown =>
+  JSON.parse(JSON.stringify(value, (name, member: unknown) => (FROM_CONTENTS.has(name) ? undefined : member)))
+const isOfContents = ([key]: Entry): boolean => String(key).includes(' untargeted ')
+
 /** Shows both values, starting just before the first difference. */
 const contrasted = (saved: unknown, rebuilt: unknown): string => {
   const [a = '', b = ''] = [saved, rebuilt].map((value) => (value === undefined ? 'nothing' : canonicalJson(value)))
@@ -60,19 +69,21 @@ const mismatchAt = (name: string, key: Key, saved: unknown, rebuilt: unknown): V
 export const compareSavedTables = async (
   saved: ReadableTables,
   rebuilt: ReadableTables,
-  latestMs: number,
+  { latestMs, hasErasures }: { readonly latestMs: number; readonly hasErasures: boolean },
   onEntry: () => Promise<void>,
 ): Promise<Violation | undefined> => {
   for (const name of new Set([HEADS, ...rebuilt.names(), ...saved.names()])) {
-    const theirs = entriesIn(saved, name, mattersIn(name, latestMs))
-    const ours = entriesIn(rebuilt, name, mattersIn(name, latestMs))
+    const matters = mattersIn(name, latestMs)
+    const counts = (entry: Entry) => matters(entry) && !(hasErasures && isOfContents(entry))
+    const [theirs, ours] = [entriesIn(saved, name, counts), entriesIn(rebuilt, name, counts)]
     for (;;) {
       const a = theirs.next().value ?? undefined
       const b = ours.next().value ?? undefined
       if (a && (!b || a[0] < b[0])) return mismatchAt(name, a[0], a[1], undefined)
       if (!b) break
       if (a?.[0] !== b[0]) return mismatchAt(name, b[0], undefined, b[1])
-      if (JSON.stringify(a[1]) !== JSON.stringify(b[1]) && !sameJson(a[1], b[1]))
+      const differs = JSON.stringify(a[1]) !== JSON.stringify(b[1]) && !sameJson(a[1], b[1])
+      if (differs && !(hasErasures && sameJson(withoutContents(a[1]), withoutContents(b[1]))))
         return mismatchAt(name, a[0], a[1], b[1])
       await onEntry()
     }
@@ -83,6 +94,6 @@ export const compareSavedTables = async (
 export const rebuildEqualsLive = law({
   name: 'rebuild-equals-live',
   statement:
-    "A server's projections equal a rebuild from the ledger at the same position, apart from deduplication keys past their window.",
+    "A server's projections equal a rebuild from the ledger at the same position, apart from deduplication keys past their window and what derives from erased contents.",
   needs: 'projections',
 })

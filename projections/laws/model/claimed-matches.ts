@@ -24,6 +24,17 @@ const differenceOf = (claimed: Match | undefined, derived: Match): string | unde
   return `misstates the filter version, time, group or order of the match ${between(derived.sequences[0] ?? 0, derived)}`
 }
 
+/** Leaves out the bus events that are erased. They cannot be matched again, and their groups are gone. */
+const without = (erased: ReadonlySet<number>, matches: readonly Match[]): readonly Match[] =>
+  erased.size === 0
+    ? matches
+    : matches.flatMap((match) => {
+        const stays = (_: unknown, index: number) => !erased.has(match.sequences[index]!)
+        const sequences = match.sequences.filter(stays)
+        const isGone = sequences.length === 0 && match.sequences.length > 0
+        return isGone ? [] : { ...match, sequences, groups: match.groups?.filter(stays) }
+      })
+
 /**
  * The matches that one record claims, which are struck off as they are derived again. A problem is returned as text
  * that continues a sentence from the record's name.
@@ -32,8 +43,8 @@ export class ClaimedMatches {
   readonly #open = new Map<string, Match>()
   #repeated: Match | undefined
 
-  constructor(matches: readonly Match[]) {
-    for (const match of matches) {
+  constructor(matches: readonly Match[], private readonly erased: ReadonlySet<number>) {
+    for (const match of without(erased, matches)) {
       if (this.#open.has(keyOf(match))) this.#repeated = match
       this.#open.set(keyOf(match), match)
     }
@@ -41,7 +52,7 @@ export class ClaimedMatches {
 
   strike(derived: readonly DeliveryEvent[]): string | undefined {
     for (const event of derived)
-      for (const match of 'matches' in event ? event.matches : []) {
+      for (const match of 'matches' in event ? without(this.erased, event.matches) : []) {
         const problem = differenceOf(this.#open.get(keyOf(match)), match)
         if (problem) return problem
         this.#open.delete(keyOf(match))

@@ -4,7 +4,8 @@ import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { readOne, readStream, type Revisions, type StreamReader } from '../../ledger/read-stream.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { revisionOf } from '../../../domain/publishing/sequence.js'
-import type { Step } from './reference-model.js'
+import type { Step, Tried } from './reference-model.js'
+import { ERASED, isErased } from '../../../domain/event-sourcing/erased.js'
 
 const WAITING_BYTES_MAX = 16 * 2 ** 20
 const BYTES_PER_ENTRY = 400
@@ -26,13 +27,23 @@ export async function* readBatches(
   for await (const recorded of readStream(reader, stream, range)) yield batchOf(recorded)
 }
 
-/** Reads the bus event of a delivery. Returns `undefined` if it has aged out. */
+/** Reads the bus event of a delivery. Returns `undefined` if it has aged out or is erased. */
 export const busEventOf = async (reader: StreamReader, { model, sequence }: Step) => {
   const range = { from: revisionOf(sequence), below: revisionOf(sequence) + 1 }
   for await (const { busEvents } of readBatches(reader, streams.busEvents(model.subscription.busId), range))
-    return busEvents.find((each) => each.sequence === sequence)
+    return busEvents.find((each) => each.sequence === sequence && !isErased(each.payload))
   return undefined
 }
+
+/** Whether any of what an attempt sent has been erased, so that it can no longer be checked. */
+export const hasErasedParts = ({ attempt, event: { requests, payloads } }: Tried): boolean =>
+  [attempt, attempt.enrichment].some(
+    (call) =>
+      call !== undefined &&
+      (requests[call.request ?? -1]?.url === ERASED ||
+        isErased(payloads[call.body ?? -1]) ||
+        isErased(payloads[call.parameters ?? -1])),
+  )
 
 /** Caches bus events until their matches are read. Those mostly follow closely, so few events are read twice. */
 export const createUnmatched = (reader: StreamReader) => {

@@ -6,7 +6,7 @@ import { StageRenderer } from '../../../domain/pipes/stage.js'
 import { MASK } from '../../../domain/targets/http/mask.js'
 import { textKey } from '../../tables/tables.js'
 import { law, theEvent, type LawContext } from '../law.js'
-import { busEventOf } from '../model/published.js'
+import { busEventOf, hasErasedParts } from '../model/published.js'
 import type { Step, Tried } from '../model/reference-model.js'
 import type { Received } from '../observations.js'
 
@@ -95,7 +95,7 @@ export const stagesAreRecorded = law({
         return `sends ${theEvent(sequence)} to the target, though the enrichment gave nothing`
       if (event.type === 'DeliveryAttemptsSucceeded' && !isSent && attempt.enrichment?.recordCount !== 0)
         return `has ${theEvent(sequence)} delivered, though the target was not called`
-      if ((attempt.enrichment ?? attempt).request === undefined) return undefined
+      if ((attempt.enrichment ?? attempt).request === undefined || hasErasedParts(tried)) return undefined
       const isFirst = rendered.size < rendered.add(`${subscription.id} ${attempt.revision}`).size
       if ((isFirst || observations.received) && !(await followsTemplate(context, tried, subscription)))
         return `sends ${theEvent(sequence)} without the template that was in force`

@@ -108,6 +108,7 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
       named: (name) => directory.named(name).flatMap(visibleEntry),
       byArn: (arn) => visibleEntry(directory.byArn(arn))[0],
       targetsOf: ofOwn(directory.targetsOf, []),
+      archivesOf: ofOwn(directory.archivesOf, []),
       rulesOf: (busId) => directory.rulesOf(busId).filter(isOwn),
       subscribersOf: (busId) => directory.subscribersOf(busId).filter(isOwn),
       all: () => directory.all().flatMap(visibleEntry),
@@ -157,6 +158,17 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
       allOf: ofOwn(unscoped.sourceReads.allOf, []),
       failedSince: ofOwn((id, sinceMs: number) => unscoped.sourceReads.failedSince(id, sinceMs), []),
     }),
+    erasures: only(unscoped.erasures, {
+      of(logId, sequence) {
+        const erasure = knowsOf(logId) ? unscoped.erasures.of(logId, sequence) : undefined
+        return erasure && (ownsId(logId) ? erasure : { timeMs: erasure.timeMs })
+      },
+      ofId: ofOwn(unscoped.erasures.ofId, undefined),
+      unfinishedOf: ofOwn(unscoped.erasures.unfinishedOf),
+    }),
+    lineage: only(unscoped.lineage, {
+      copiesOf: (logId, eventId) => unscoped.lineage.copiesOf(logId, eventId).filter((copy) => ownsId(copy.logId)),
+    }),
     sourcePositions: only(unscoped.sourcePositions, {
       ofReplay: (replay) => (ownsId(replay.id) ? unscoped.sourcePositions.ofReplay(replay) : undefined),
     }),
@@ -173,6 +185,7 @@ export const scopeProjections = (unscoped: Projections, visibility: Visibility):
     deliveryView: only(deliveryView, {
       ...progress,
       timeline: () => deliveryView.timeline(),
+      isErased: ofKnownBus((busId, sequence: number) => deliveryView.isErased(busId, sequence), false),
       retentionOf: ofKnownBus((busId) => deliveryView.retentionOf(busId)),
       publishedBeforeSequence: ofKnownBus((busId) => deliveryView.publishedBeforeSequence(busId), 0),
     }),

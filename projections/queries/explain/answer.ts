@@ -17,6 +17,7 @@ import type { NotSubscribedReason } from './why-not-matched.js'
 import type { Verdict } from './verdicts.js'
 import type { SubscriptionIdentity } from '../readers/subscriptions.js'
 import type { SeenStep } from '../on-aws/steps.js'
+import type { ShownErasure } from '../erasure/shown.js'
 
 export type Cause =
   | 'under-detail'
@@ -251,6 +252,8 @@ export interface ExplainedEvent {
   /** Set when a replay published it. `eventId` is the id with which it was archived. */
   readonly replayed?: { readonly replay: string; readonly eventId: string }
   readonly data: ShownPayload
+  /** Set if its contents have been erased. */
+  readonly erased?: ShownErasure
   /** Set if no evidence from AWS gives the event's detail. `data` then has only what is known. */
   readonly lacksDetail?: true
   /** An event from PutEvents has no metadata. */

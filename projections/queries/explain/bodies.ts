@@ -7,6 +7,7 @@ import { targetTypeOf } from '../../../domain/targets/target-types.js'
 import { Renderer } from '../../../domain/targets/renderer.js'
 import type { TransformConfig } from '../../../domain/targets/transform/rendering.js'
 import { shown, type ShownPayload } from '../context/payload.js'
+import { isErased } from '../../../domain/event-sourcing/erased.js'
 
 /** Collects the distinct bodies of one bus event's requests. */
 export const createBodies = (busEvent: BusEvent) => {
@@ -18,14 +19,16 @@ export const createBodies = (busEvent: BusEvent) => {
     return E.isRight(rendered) ? rendered.right.payload : undefined
   }
 
+  /** Returns the index in `all` of a payload that is shown as it is. */
+  const add = (payload: Uint8Array): number => {
+    const key = isErased(payload) ? 'erased' : hash('sha256', payload)
+    if (!places.has(key)) places.set(key, all.push(shown(payload)) - 1)
+    return places.get(key)!
+  }
+
   return {
     all,
-    /** Returns the index in `all` of a payload that is shown as it is. */
-    add(payload: Uint8Array): number {
-      const key = hash('sha256', payload)
-      if (!places.has(key)) places.set(key, all.push(shown(payload)) - 1)
-      return places.get(key)!
-    },
+    add,
 
     /** Returns the body's index in `all`, or `undefined` for a request with no body. */
     placeOf(
@@ -35,6 +38,8 @@ export const createBodies = (busEvent: BusEvent) => {
       deliveryType: DeliveryType,
       made?: Uint8Array,
     ) {
+      const from = made ?? busEvent.payload
+      if (isErased(from)) return add(from)
       const source = made ? hash('sha256', made) : [transformer, deliveryType]
       const key = JSON.stringify([source, targetTypeOf(targetArn), request.method, request.bodyParameters, request.via])
       if (!places.has(key)) {

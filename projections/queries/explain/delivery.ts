@@ -85,6 +85,8 @@ const endInWords = (
       return givenUp(ended, settingsOf(subscriptionContext, opening, version.last.revision), last)
     case 'expired':
       return "It left the bus's retention period before it could be delivered."
+    case 'erased':
+      return 'It was erased before it could be delivered.'
     case 'abandoned':
       return `Abandoned, because the ${termsOf(version.subscription).noun} was ${version.subscription.withdrawal ?? 'deleted'}${when(versionThatSet(subscriptionContext.versions, version, 'withdrawal'))}.`
     case 'returned':
@@ -126,6 +128,8 @@ export const deliveryFinding = async (
       outcome = isRedrive
         ? `Redriven${by(recorded)}${event.missed ? ', because it had never been matched and the filters now match it' : ''}.`
         : `Matched by ${hasFilterVersions ? `filter version ${filterVersion}` : `the ${owner}`}${deliveryType === 'REPLAY' ? ', in a replay' : ''}.`
+      if (isRedrive && event.missed)
+        steps.push([eventContext.published, { type: 'not-matched', text: 'It was not matched at the time.' }])
       steps.push([recorded, { type: isRedrive ? 'redriven' : 'matched', text: outcome, caller }])
     } else if ('attempts' in event) {
       const made = attemptIn(event, sequence)

@@ -129,6 +129,7 @@ const OUTCOMES: Readonly<Record<Verdict, string>> = {
   waiting: 'is waiting for',
   skipped: 'was skipped for',
   abandoned: 'was abandoned for',
+  erased: 'was erased before it could reach',
   returned: 'was returned to the source of',
   delivered: 'was delivered to',
   matched: 'matches the described filters of',

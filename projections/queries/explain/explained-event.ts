@@ -9,6 +9,7 @@ import { plural } from '../context/wording.js'
 import type { Duplicates, ExplainedEvent } from './answer.js'
 import type { EventContext } from './event-context.js'
 import type { QueryContext } from '../context/query.js'
+import { erasureNotes, shownErasure } from '../erasure/shown.js'
 
 /** A publisher with a constant deduplication id makes as many duplicates as it can send in five minutes. */
 const DUPLICATE_RECORDS_MAX = 100
@@ -42,6 +43,7 @@ export const explainedEvent = async ({ context, bus, busEvent, published }: Even
     forwarded: entry.forwarded,
     replayed: replayed && { replay: replayNameOf(context, replayed), eventId: replayed.eventId },
     data: shown(busEvent.payload),
+    erased: shownErasure(context.projections.erasures.of(bus.id, sequence)),
     metadata: subjectOf(busEvent, 'LIVE').metadata(),
     systemMetadata: entry.seen?.systemMetadata ?? systemMetadataOf(busEvent, 'LIVE'),
     duplicates,
@@ -49,8 +51,9 @@ export const explainedEvent = async ({ context, bus, busEvent, published }: Even
   }
 }
 
-export const notesOn = ({ imported, forwarded, replayed, duplicates, moreDuplicates }: ExplainedEvent): string[] => {
-  const notes = imported ? ['It was captured on AWS, so only what the described filters make of it is known.'] : []
+export const notesOn = ({ imported, forwarded, replayed, duplicates, moreDuplicates, erased }: ExplainedEvent): string[] => {
+  const notes = erasureNotes(erased)
+  if (imported) notes.push('It was captured on AWS, so only what the described filters make of it is known.')
   if (replayed)
     notes.push(`The replay ${replayed.replay} took it from an archive, where it is event ${replayed.eventId}.`)
   if (forwarded) {

@@ -14,6 +14,7 @@ import type { BusEvent } from '../../../domain/publishing/bus-event.js'
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import { termsOf } from '../context/terms.js'
 import { sameJson } from '../../../domain/support/json/canonical.js'
+import { isErased } from '../../../domain/event-sourcing/erased.js'
 
 /** Says why an event that is only for certain rules was not for this one. */
 export const notAddressedInWords = ({ entry: { missingBus, scheduled, ruleArns = [] } }: BusEvent): string => {
@@ -59,7 +60,8 @@ const absenceFinding = (
         : sentences('It would not have matched anyway.', finding)
       // A target's versions begin when it was added, which may be after the rule was disabled.
       const when = cause.creates ? '' : `${by(cause.last)} at ${iso(cause.last.timeMs)}`
-      return because(`The rule was disabled${when}, before the event was published. ${otherwise}`, cause)
+      const disabled = `The rule was disabled${when}, before the event was published.`
+      return because(sentences(disabled, !isErased(busEvent.payload) && otherwise), cause)
     }
     case 'schedule-only':
       return because(
@@ -190,6 +192,8 @@ export const noDeliveryFinding = async (
   )
   if (why.verdict === 'not-subscribed')
     return absenceFinding(eventContext, subscriptionContext, why.absence, why.version)
+  if (why.verdict !== 'waiting' && isErased(eventContext.busEvent.payload))
+    return { verdict: why.verdict, reason: 'No match is recorded. Its contents are erased, so the filters cannot be tried again.', steps: [] }
   if (why.verdict !== 'waiting')
     return subscriptionContext.resource.imported
       ? describedFinding(eventContext, subscriptionContext, why)

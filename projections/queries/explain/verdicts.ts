@@ -25,6 +25,7 @@ export const VERDICTS = [
   'waiting',
   'skipped',
   'abandoned',
+  'erased',
   'delivered',
   'matched',
   'filtered-out',

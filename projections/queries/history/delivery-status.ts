@@ -46,6 +46,7 @@ const NO_ENDS: Record<DeliveryEnd, 0> = {
   expired: 0,
   abandoned: 0,
   returned: 0,
+  erased: 0,
 }
 
 const filterVersionsIn = (versions: readonly ResourceVersion<Subscriber>[]): FilterVersion[] => {

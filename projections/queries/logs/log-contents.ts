@@ -23,3 +23,7 @@ export const withoutContents = ({ error, details, ...head }: LogRecord): object 
   error: error && { error_code: error.error_code },
   details: Object.fromEntries(Object.entries(details).filter(([name]) => SAFE_DETAILS.has(name))),
 })
+
+/** Strips the record of an erased event. Even a target's request id may repeat a header that was made from the event. */
+export const afterErasure = (record: LogRecord): object =>
+  withoutContents({ ...record, details: { ...record.details, target_request_id: undefined } })

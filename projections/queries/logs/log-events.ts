@@ -17,6 +17,7 @@ const TERMINAL_KINDS = {
   expired: 'EVENTS_DROPPED',
   skipped: 'EVENTS_SKIPPED',
   abandoned: 'EVENTS_ABANDONED',
+  erased: 'EVENTS_ABANDONED',
   'dead-lettered': undefined,
   returned: undefined,
   written: 'ON_FAILURE_DESTINATION_DELIVERED',

@@ -19,6 +19,8 @@ import { actorIn, ruleOnAws } from './calls.js'
 import { envelopeOf, judge, receivedMsOf, type EventOnAws, type Judged } from './judge.js'
 import { stepInWords, stepsOf, stepsWithoutEventOf } from './steps.js'
 import { isDescription } from '../../../domain/aws-import/rule-history.js'
+import { isErased } from '../../../domain/event-sourcing/erased.js'
+import { erasureNotes, shownErasure } from '../erasure/shown.js'
 
 const eventOnAws = async (
   context: QueryContext,
@@ -26,7 +28,7 @@ const eventOnAws = async (
   id: string,
   busEvent?: BusEvent,
 ): Promise<EventOnAws> => ({
-  captured: busEvent && { busEvent, explainFilters: createFilterExplainer(busEvent) },
+  captured: busEvent && !isErased(busEvent.payload) ? { busEvent, explainFilters: createFilterExplainer(busEvent) } : undefined,
   steps: await stepsOf(context, busId, id),
 })
 
@@ -189,14 +191,12 @@ export const explainOnAws = async (
   outcomes.sort((a, b) => byUrgency(a.verdict, b.verdict))
   const counts: Explanation['counts'] = {}
   for (const { verdict } of outcomes) counts[verdict] = (counts[verdict] ?? 0) + 1
+  const erased = shownErasure(projections.erasures.ofId(bus.id, id))
   const { source, detailType } = event.steps.find((step) => step.source !== undefined) ?? {}
   return E.right({
     summary: summaryOf(id, bus, outcomes),
     ...damageMember(damageFound()),
-    notes: notesOn(
-      event,
-      buses.filter((each) => each !== bus),
-    ),
+    notes: [...erasureNotes(erased), ...notesOn(event, buses.filter((each) => each !== bus))],
     unverifiedCallers: [],
     event: {
       id,
@@ -209,6 +209,7 @@ export const explainOnAws = async (
       ...(busEvent
         ? { data: shown(busEvent.payload) }
         : { data: { text: JSON.stringify({ id, source, 'detail-type': detailType }) }, lacksDetail: true }),
+      erased,
       systemMetadata: {},
       duplicates: [],
       moreDuplicates: false,

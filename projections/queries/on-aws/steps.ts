@@ -8,6 +8,7 @@ import type { ResourceEntry } from '../../resources/directory.js'
 import type { StepPlace } from '../../resources/evidence.js'
 import type { QueryContext } from '../context/query.js'
 import { plural, sentences, withFullStop } from '../context/wording.js'
+import { isErased } from '../../../domain/event-sourcing/erased.js'
 
 export type SeenStep = ObservedStep & StepContents
 
@@ -36,7 +37,8 @@ const stepsAt = async (context: QueryContext, places: readonly StepPlace[]): Pro
     if (recorded?.revision !== revision) recorded = await readOne(context, streams.evidence(busId), revision)
     if (recorded?.event.type !== 'StepsObserved') continue
     const { steps: all, payloads } = recorded.event
-    steps.push({ ...all[index]!, ...(JSON.parse(Buffer.from(payloads[index]!).toString()) as StepContents) })
+    const contents = isErased(payloads[index]) ? '{}' : Buffer.from(payloads[index]!).toString()
+    steps.push({ ...all[index]!, ...(JSON.parse(contents) as StepContents) })
   }
   const timeOf = ({ timeMs = Number.MAX_SAFE_INTEGER }: SeenStep) => timeMs
   return steps.sort((a, b) => timeOf(a) - timeOf(b) || stageOf(a) - stageOf(b))

@@ -9,6 +9,7 @@ import { storedIn, withKeptEvents } from './copies.js'
 import type { QueryContext } from '../context/query.js'
 import { isInPeriod, type Period } from '../context/period.js'
 import { readOne, readStream, retainedIn, revisionAtTime, type Revisions } from '../../ledger/read-stream.js'
+import { isErased } from '../../../domain/event-sourcing/erased.js'
 
 export const busEventsStreamOf = (bus: ResourceEntry): string => (bus.imported ? bus.stream : streams.busEvents(bus.id))
 
@@ -43,7 +44,7 @@ export const busEventsIn = (
   return busEventsOf(event, revision, timeMs).filter(({ ingestedMs }) => isInPeriod(period, ingestedMs))
 }
 
-/** Yields the bus events of that period in those revisions, a record at a time. */
+/** Yields the bus events of that period in those revisions, a record at a time. Erased ones are left out. */
 export async function* readBusEvents(
   context: QueryContext,
   bus: ResourceEntry,
@@ -51,7 +52,7 @@ export async function* readBusEvents(
   period: Period = {},
 ): AsyncGenerator<BusEvent[]> {
   for await (const recorded of readStream(context, busEventsStreamOf(bus), revisions))
-    yield busEventsIn(recorded, period)
+    yield busEventsIn(recorded, period).filter(({ payload }) => !isErased(payload))
 }
 
 /** Reads the record of a publish, or the copy of its undelivered events if retention has dropped the record. */

@@ -18,9 +18,12 @@ import { shownEvent, type ShownEvent } from './shown-event.js'
 import { createSuppressed } from './suppressed.js'
 import { agedOutNotes, boundsOf, hasKeptEvents, windowInWords, type Window } from './window.js'
 import { captureNotes } from '../on-aws/capture.js'
+import { shownErasure, type ShownErasure } from '../erasure/shown.js'
 
 export interface FoundEvent extends ShownEvent {
   readonly verdict?: Verdict
+  /** Set if its contents have been erased. */
+  readonly erased?: ShownErasure
   /** The damage to the record that holds it. */
   readonly damage?: Damage
 }
@@ -143,7 +146,8 @@ async function* rowsOf(checks: HashChecks, request: EventsRequest, plan: Plan): 
       const fitting = busEvents.filter(fits)
       counts.sawEnvelope ||= busEvents.some(({ entry }) => entry.contentType === ENVELOPE_CONTENT)
       for await (const { busEvent, verdict } of fitting.length > 0 ? filterByVerdict(fitting) : []) {
-        const row = { ...shownEvent(busEvent), verdict, damage: damageOf(recorded) }
+        const erased = shownErasure(context.projections.erasures.of(bus.id, busEvent.sequence))
+        const row = { ...shownEvent(busEvent), verdict, erased, damage: damageOf(recorded) }
         counts.found++
         yield row
         if (!isFull()) continue

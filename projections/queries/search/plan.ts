@@ -18,6 +18,7 @@ import { containing } from './containing.js'
 import { byVerdict, noVerdictFilter, type VerdictFilter } from './verdict-filter.js'
 import { withHashChecks, type HashChecks } from '../readers/damage.js'
 import { identityOf } from '../readers/subscriptions.js'
+import { isErased } from '../../../domain/event-sourcing/erased.js'
 
 export const SEARCH_MEMBERS = {
   contains: text({ min: 1, max: 4096 }),
@@ -56,7 +57,7 @@ export interface Plan {
 
 const utf8 = new TextDecoder()
 
-const criteriaOf = ({ contains, where, group }: EventsRequest): Result<Plan['fits']> => {
+export const criteriaOf = ({ contains, where, group }: Pick<EventsRequest, 'contains' | 'where' | 'group'>): Result<Plan['fits']> => {
   const pattern = where === undefined ? undefined : compilePattern(where)
   if (pattern && E.isLeft(pattern)) return refuse('InvalidInput', `The pattern cannot be used. ${pattern.left}`)
   const hasText = contains === undefined ? undefined : containing(contains)
@@ -65,7 +66,7 @@ const criteriaOf = ({ contains, where, group }: EventsRequest): Result<Plan['fit
       (group === undefined || busEvent.entry.groupId === group) &&
       (!hasText || hasText(busEvent)) &&
       (!pattern ||
-        (busEvent.entry.contentType !== BINARY_CONTENT && pattern.right.matches(utf8.decode(busEvent.payload)))),
+        (busEvent.entry.contentType !== BINARY_CONTENT && !isErased(busEvent.payload) && pattern.right.matches(utf8.decode(busEvent.payload)))),
   )
 }
 

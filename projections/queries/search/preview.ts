@@ -5,6 +5,7 @@ import { CONTENTS_MEMBERS } from '../../../domain/pipes/records.js'
 import type { ShownEvent } from './shown-event.js'
 import { matchInJson, literalPattern } from './text-match.js'
 import { writtenMembersOf } from '../../../domain/support/json/members.js'
+import { ERASED } from '../../../domain/event-sourcing/erased.js'
 
 const PREVIEW_LENGTH = 240
 
@@ -17,7 +18,7 @@ const DETAIL = /"detail"\s*:\s*(.*)\}/s
 /** The `detail` of a PutEvents event or the contents of a pipe's record, since the rest varies little, or else all the data. */
 export const contentOf = ({ contentType, data, sourceRecord }: ShownEvent): string | undefined => {
   if (!('text' in data)) return undefined
-  if (sourceRecord)
+  if (sourceRecord && data.text !== ERASED)
     return writtenMembersOf(data.text).find(({ key }) => CONTENTS_MEMBERS.includes(key))?.value ?? data.text
   return (contentType === ENVELOPE_CONTENT ? DETAIL.exec(data.text)?.[1] : undefined) ?? data.text
 }

@@ -18,6 +18,7 @@ import { isInPeriod, periodOf, type Period } from '../context/period.js'
 import { moment, resourceName, several, yesOrNo } from '../context/request-fields.js'
 import { iso } from '../context/time.js'
 import { withReplaced } from './replacements.js'
+import type { BusEventsErased } from '../../../domain/erasure.js'
 
 export const PER_RECORD = 2000
 export const EXAMPLES_MAX = 10
@@ -64,7 +65,7 @@ export interface Chosen {
   readonly skippedLeft: number
 }
 
-type Operation = 'Redrive' | 'Dismiss'
+type Operation = 'Redrive' | 'Dismiss' | 'Erase'
 type Decided = Decision<DeliveriesRedriven | DeliveriesDismissed>
 
 export interface ExpectedRevision {
@@ -78,7 +79,7 @@ export interface WritableQueryContext extends QueryContext {
   readonly record?: (
     operation: Operation,
     stream: string,
-    decide: (nowMs: number) => Decided,
+    decide: (nowMs: number) => Decided | Decision<BusEventsErased>,
   ) => Promise<Result<unknown>>
   /** Calls an operation of the API where a resource is, unless that has moved on. It is present when `record` is. */
   readonly call?: (

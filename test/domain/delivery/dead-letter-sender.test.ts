@@ -8,7 +8,7 @@ const failure = { code: 'THROTTLING', message: 'Busy' }
 
 const deadLetterSenderOf = (...letters) => {
   const outcomes = new PendingEvents('s')
-  const eligibility = { uptimeSince: (thenMs, nowMs) => nowMs - thenMs }
+  const eligibility = { isErased: () => false, uptimeSince: (thenMs, nowMs) => nowMs - thenMs }
   const deadLetterSender = new DeadLetterSender({ next: (limit) => letters.slice(0, limit) }, eligibility, outcomes)
   return { deadLetterSender, writes: () => outcomes.take().flatMap(({ writes }) => writes) }
 }

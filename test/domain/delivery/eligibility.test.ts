@@ -10,6 +10,7 @@ const eligibilityOf = ({ changes = [], timeline = [], ...progress } = {}) => {
     progressOf: () => ({ ...RUNNING, skipsBeforeSequence: 0, skipsBeforeRevision: 0, ...progress }),
     pendingRevisionsOf: () => changes,
     timeline: () => timeline,
+    isErased: () => false,
     retentionOf: () => ({ periodMs: DAY, floorMs: 0 }),
   }
   return new Eligibility(subscriptionWith({ ...retrying(2, 60), onFailureArn: DEAD }), view, PROPAGATION_MS)

@@ -30,6 +30,7 @@ export class Shell {
   deliveries = createDeliveries(
     createMemoryTables(),
     { note() {}, remove() {} },
+    { hasAny: () => false },
     () => [],
     () => {},
   )
@@ -48,6 +49,8 @@ export class Shell {
       retentionOf: () => ({ periodMs: this.retentionMs, floorMs: 0 }),
       keepsUndelivered: () => this.keepsUndelivered,
       publishedBeforeSequence: (busId) => 100 * this.#records[busId].length,
+      isErased: () => false,
+      hasErasures: () => false,
       ratePerSecondOf: () => rate,
     }
     this.restart(['bus', 'other'])

@@ -9,6 +9,7 @@ const MANY = 2500
 const sweeperOf = (open, mustEnd, skipsBeforeSequence = 0) => {
   const [ended, read] = [[], []]
   const backlog = {
+    erased: () => [],
     oldest(limit, from = 0) {
       const page = open.filter((sequence) => sequence >= from).slice(0, limit)
       read.push(page.length)

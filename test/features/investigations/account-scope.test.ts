@@ -126,6 +126,7 @@ const everyRequest = async ({ buses, subscribers, ofRules = [], published, recor
     resource: 'shop',
     event: eventIds.at(-2),
     from: '1h',
+    reason: 'A test',
     stream: 'refusals',
     revision: 0,
     requestId: records.find(({ event }) => event.arn === subscribers[1]).caller.requestId,

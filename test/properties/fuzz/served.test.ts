@@ -47,6 +47,7 @@ test('no question is an internal error, whatever it is asked with', async () => 
     whatIfSetUp: { setUp: comparedSetUp(), against: comparedSetUp(), examples: 1, ...period },
     busesWithEvents: {},
     redrive: { subscriber: 'a', ends: 'dropped', ids: [EventId], dryRun: true, ...period },
+    erase: { bus: 'orders', ids: [EventId], reason: 'A test', dryRun: true },
     dismiss: { subscriber: 'a', codes: 'THROTTLING', dryRun: true, ...period },
     update: { subscriber: 'a', set: { retries: 9, Description: 'new' }, dryRun: true, ...period },
     forecast: { bus: 'orders', subscriber: 'a' },

@@ -371,10 +371,10 @@ test('a message may be deleted from the position of its end, and no sooner', asy
   expect([await isAllowedAfter(ENDED), await isAllowedAfter(SUCCEEDED)]).toEqual([false, true])
 })
 
-test('every law is broken here, or among the tests of verify, which tamper with files', () => {
+test('every law is broken here, or among the tests of verify and erase, which tamper with files', () => {
   const broken = [...FALSE_LEDGERS, ...FALSE_OBSERVATIONS].map(([law]) => law)
   const rest = LAW_NAMES.filter((name) => !broken.includes(name))
-  expect(rest).toEqual(['hashes-chain', 'digest-still-holds', 'rebuild-equals-live'])
+  expect(rest).toEqual(['hashes-chain', 'erasures-are-recorded', 'digest-still-holds', 'rebuild-equals-live'])
 })
 
 test('the result names the laws that lacked observations, and a misspelt law is refused', async () => {

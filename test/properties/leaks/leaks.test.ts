@@ -265,6 +265,7 @@ test('no secret is written or said, files are private, and text stays text', { t
     whatIf: { subscriber: 'orders/basic', update: { Description: 'new' } },
     whatIfSetUp: { setUp: comparedSetUp() },
     redrive: { subscriber: 'orders/basic', dryRun: true },
+    erase: { bus: 'orders', contains: 'echo', reason: 'A test', dryRun: true },
     dismiss: { subscriber: 'orders/basic', dryRun: true },
     update: { subscriber: 'orders/basic', set: { Description: 'new' }, dryRun: true },
     activity: { subscriber: 'orders/basic' },

@@ -13,6 +13,7 @@ export const VERDICT_TONES: Readonly<Record<Verdict, Tone>> = {
   waiting: 'warn',
   skipped: 'warn',
   abandoned: 'warn',
+  erased: 'warn',
   returned: 'warn',
   delivered: 'good',
   matched: 'good',

@@ -143,11 +143,12 @@ const tableFileOf = (db: Database.Database, failureOf: (cause: unknown) => Error
   const returnSpace = () =>
     use(() => {
       db.exec('COMMIT')
-      Sqlite.returnSpace(db)
+      const isEmptied = Sqlite.returnSpace(db)
       db.exec('BEGIN')
+      return isEmptied
     })
 
-  return { assertUsable, use, commit, returnSpace, close, failure }
+  return { name: db.name, assertUsable, use, commit, returnSpace, close, failure }
 }
 
 export type TableFile = ReturnType<typeof tableFileOf>
