@@ -68,7 +68,7 @@ test('only so many are written at once, even if others have come to the front', 
   const letters = Array.from({ length: 100 }, (_, id) => letter(id))
   const deadLetterSender = new DeadLetterSender(
     { next: (limit) => letters.slice(0, limit) },
-    { uptimeSince: () => 0 },
+    { isErased: () => false, uptimeSince: () => 0 },
     undefined,
   )
   expect(deadLetterSender.take(0).length).toBeLessThan(100)
