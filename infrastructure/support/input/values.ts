@@ -79,6 +79,8 @@ export class Splitter {
 
   *split({ line, text }: InputText): Generator<InputDocument | InputError> {
     const scanner = createScanner(text, true)
+    // The scanner copies white space one character at a time, which is slow for a long run of it.
+    scanner.setPosition(text.search(/[^ \t]|$/))
     let start = 0
     for (scanner.scan(); scanner.getTokenOffset() < text.length; scanner.scan()) {
       const token = text.charAt(scanner.getTokenOffset())
