@@ -76,9 +76,8 @@ describe("an API destination's dynamic parameters", () => {
     expect(headers).not.toHaveProperty('x-absent')
 
     const { body: recorded, payloads } = (await bus.records()).find(({ type }) => type === 'DeliveryAttemptsSucceeded')
-    expect(String(recorded)).toContain('$.detail.id')
     expect(String(recorded)).not.toMatch(/9007199254740993|x%2Fy/)
-    expect(Buffer.concat(payloads).toString()).toContain('9007199254740993')
+    for (const text of ['$.detail.id', '9007199254740993']) expect(Buffer.concat(payloads).toString()).toContain(text)
     const [{ timeline }] = (await bus.explain({ event })).subscribers
     expect(timeline.find(({ type }) => type === 'attempt').request.url).toBe(url)
   })

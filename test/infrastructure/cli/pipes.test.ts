@@ -28,7 +28,9 @@ test('the commands take a pipe', async () => {
   )
   const file = join(scratchFolder(), 'update.json')
   writeFileSync(file, JSON.stringify({ RoleArn: ROLE, SourceParameters: filters() }))
-  expect(await printed('what-if', 'p', file)).toMatch(/1 record would newly match.*add "Name": "p" .* call UpdatePipe/s)
+  expect(await printed('what-if', 'p', file)).toMatch(
+    /1 record would newly match.*ledgerbus update p \S+update\.json --if-match \w+/s,
+  )
 
   expect(await bus.ledgerbus('pause', 'p')).toEqual({
     stdout: expect.stringContaining('Asked the pipe p to stop.'),

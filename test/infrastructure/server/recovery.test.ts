@@ -34,7 +34,12 @@ const withHistory = async () => {
 
 describe('the hash chain', () => {
   const isFirstPublish = ({ type, revision }) => type === 'BusEventsPublished' && revision === 0
-  const forged = (record) => ({ ...record, payloads: [Buffer.from('{"total":500}')] })
+  const forged = (record) => ({
+    ...record,
+    payloads: record.payloads.map((payload) =>
+      Buffer.from(`${Buffer.from(payload)}`.replace('"total":5', '"total":500')),
+    ),
+  })
 
   test.each([
     ['a changed body', (record) => ({ ...record, body: record.body.replace('tester', 'nobody') }), 0],
