@@ -7,8 +7,16 @@ import { streams } from '../event-sourcing/streams.js'
 import { ENTRIES_MAX } from '../publishing/sequence.js'
 import { REQUEST_BYTES_MAX } from '../publishing/submission.js'
 import { sameJson } from '../support/json/canonical.js'
-import { importedIdOf, type CaptureEvent, type EvidenceEvent, type SubscriberObserved } from './events.js'
+import {
+  importedIdOf,
+  type CallObserved,
+  type CaptureEvent,
+  type EvidenceEvent,
+  type SubscriberObserved,
+} from './events.js'
 import type { Captured, Described, SeenCall, SeenStep } from './import-document.js'
+import { isDescription } from './rule-history.js'
+import { keyOf } from './shapes.js'
 
 /** A domain event, after the name of its stream. */
 export type Append = readonly [string, CaptureEvent | SubscriberObserved | EvidenceEvent]
@@ -145,10 +153,26 @@ export const decideCaptured = (captured: readonly Captured[], busArn: string, ex
 }
 
 /** Leaves out the evidence that the ledger has, and any that comes twice. */
-const unseen = <Seen>(evidence: readonly Seen[], keyOf: (seen: Seen) => string, existing: ExistingState): Seen[] =>
-  [...new Map(evidence.map((each) => [keyOf(each), each]))].flatMap(([key, each]) =>
+const unseen = <Seen>(evidence: readonly Seen[], keyIn: (seen: Seen) => string, existing: ExistingState): Seen[] =>
+  [...new Map(evidence.map((each) => [keyIn(each), each]))].flatMap(([key, each]) =>
     existing.hasEvidence(key) ? [] : [each],
   )
+
+/**
+ * A description's key is its content, so that of a rule which was changed back looks like one that the ledger has. This
+ * gives it a new key, unless the import also holds the ledger's latest description, and so is only a repeat.
+ */
+export const withReturningDescriptions = (
+  calls: readonly SeenCall[],
+  latestDescription: (seen: SeenCall) => CallObserved | undefined,
+): SeenCall[] => {
+  const described = new Set(calls.flatMap(({ arn, call }) => (isDescription(call) ? keyOf(arn, call.request) : [])))
+  return calls.map((seen) => {
+    const latest = latestDescription(seen)
+    if (!latest || described.has(keyOf(seen.arn, latest.request))) return seen
+    return { ...seen, call: { ...seen.call, key: keyOf(seen.call.key, latest.key) } }
+  })
+}
 
 export const decideCalls = (calls: readonly SeenCall[], existing: ExistingState): Append[] =>
   unseen(calls, ({ call }) => call.key, existing).map(({ arn, call }) => [streams.evidence(importedIdOf(arn)), call])

@@ -8,14 +8,15 @@ import {
   decideDescribes,
   decideResources,
   decideSteps,
+  withReturningDescriptions,
   type Append,
   type CapturedCounts,
   type DescribeOutcome,
   type ExistingState,
 } from '../../domain/aws-import/decide.js'
-import type { SubscriberObserved } from '../../domain/aws-import/events.js'
-import type { Captured, SeenStep } from '../../domain/aws-import/import-document.js'
-import { hasLogsTarget } from '../../domain/aws-import/rule-history.js'
+import { importedIdOf, type CallObserved, type SubscriberObserved } from '../../domain/aws-import/events.js'
+import type { Captured, SeenCall, SeenStep } from '../../domain/aws-import/import-document.js'
+import { hasLogsTarget, isDescription } from '../../domain/aws-import/rule-history.js'
 import { isIn } from '../../domain/catalogue.js'
 import type { Result } from '../../domain/event-sourcing/refusal.js'
 import { streams, type AccountRegion } from '../../domain/event-sourcing/streams.js'
@@ -74,6 +75,15 @@ const earlierDescribes = async (reader: StreamReader, { described }: Gathered) =
     for await (const recorded of readStream(reader, streams.observed(id)))
       if (isIn('observed', recorded)) earlier.push(recorded.event)
   return (id: string) => observations.get(id) ?? []
+}
+
+/** For each description that the ledger has seen before, finds the latest one of the same rule and operation. */
+const latestDescriptions = async (reader: StreamReader, calls: readonly SeenCall[], existing: ExistingState) => {
+  const latest = new Map<SeenCall, CallObserved>()
+  for (const seen of calls.filter(({ call }) => isDescription(call) && existing.hasEvidence(call.key)))
+    for await (const { event } of readStream(reader, streams.evidence(importedIdOf(seen.arn))))
+      if (event.type === 'CallObserved' && event.operation === seen.call.operation) latest.set(seen, event)
+  return (seen: SeenCall) => latest.get(seen)
 }
 
 const busesWithLogsTarget = async (reader: StreamReader, { directory }: Projections, gathered: Gathered) => {
@@ -140,7 +150,10 @@ export const importFromAws = async (
 
   let calls = 0
   for (const part of gathered.calls.drain()) {
-    const appends = decideCalls(part, existing)
+    const appends = decideCalls(
+      withReturningDescriptions(part, await latestDescriptions(reader, part, existing)),
+      existing,
+    )
     calls += appends.length
     await append(appends)
   }

@@ -135,6 +135,19 @@ test("a trail's folder is read whole, once, and without access keys or addresses
   expect(JSON.stringify((await recorded()).map(({ event }) => event))).not.toMatch(/ASIAPLANTED|192\.0\.2/)
 })
 
+test('the description of a rule that was changed back is news, and a repeated import is not', async () => {
+  const { add, recorded } = startImports()
+  const [on, off] = ['ENABLED', 'DISABLED'].map((State) => ({
+    Name: 'big-orders',
+    Arn: BIG_ORDERS,
+    EventPattern: PATTERN,
+    State,
+  }))
+  for (const files of [[on], [off], [on, off], [on], [on], [off]]) await add(files)
+  const states = (await recorded()).flatMap(({ event }) => event.request?.State ?? [])
+  expect(states).toEqual(['ENABLED', 'DISABLED', 'ENABLED', 'DISABLED'])
+})
+
 test("a rule's description, with the listing after it, makes its targets known", async () => {
   const { add, recorded } = startImports()
   const Targets = [{ Id: 'q', Arn: QUEUE }]
