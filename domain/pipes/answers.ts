@@ -14,7 +14,9 @@ import { BATCH_BYTES_MAX, isSynchronous, type StageRenderer } from './stage.js'
 const NO_OUTPUT: Output = { bytes: new Uint8Array() }
 const PARTIAL_CONTENT = 206
 
-const isBlank = (bytes: Uint8Array): boolean => bytes.every((byte) => byte <= 0x20)
+const WHITE_SPACE = Buffer.from(' \t\r\n')
+
+const isBlank = (bytes: Uint8Array): boolean => bytes.every((byte) => WHITE_SPACE.includes(byte))
 
 const enrichmentFailed = (failure: Failure): E.Either<Failure, never> =>
   E.left({

@@ -52,6 +52,8 @@ export interface Invocation {
   readonly timeoutMs: number
   /** Set if the whole answer is needed, up to this size. */
   readonly outputBytesMax?: number
+  /** Set for a pipe's enrichment, whose answer replaces the batch. An empty answer drops it. */
+  readonly isEnrichment?: boolean
 }
 
 /** A target's reply to an invocation. With no member set, it means that the target accepted every entry. */

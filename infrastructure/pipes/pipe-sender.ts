@@ -16,6 +16,7 @@ import type { BusEvent } from '../../domain/publishing/bus-event.js'
 import type { AttemptResult, EnrichmentResult, Failure } from '../../domain/targets/attempt-result.js'
 import { extraBytesOf } from '../../domain/targets/invocation.js'
 import { Renderer } from '../../domain/targets/renderer.js'
+import { writeResolved } from '../../domain/targets/resolved.js'
 import type { CallControl } from '../delivery/effect-runner.js'
 import type { PreparedRequest } from '../delivery/sender.js'
 import type { ApiDestinationTarget, Send } from '../delivery/targets/api-destinations/api-destination-target.js'
@@ -25,7 +26,6 @@ import type { Context } from '../runtime/context.js'
 import { memoize } from '../support/memoize.js'
 import { Redactor } from './redactor.js'
 import type { Poller } from './poller.js'
-import { writeResolved } from '../../domain/targets/resolved.js'
 
 /** One batch's enrichment and target together may take this long. */
 const EXECUTION_MS_MAX = 300_000
@@ -111,7 +111,7 @@ export class PipeSender {
   async call(call: TargetCall<PreparedRecord>, control: CallControl): Promise<AttemptResult[] | undefined> {
     const { subscription, attempts, startedMs } = call
     const entries = attempts.flatMap(({ prepared }) => prepared.entry ?? [])
-    const redactor = new Redactor(new Set(attempts.flatMap(({ prepared }) => prepared.receiptHandle || [])))
+    const redactor = new Redactor(attempts.flatMap(({ prepared }) => prepared.receiptHandle || []))
     const execution = { subscription, startedMs, control, redactor }
     const { enrichment } = subscription.pipe!
     let results: AttemptResult[] | undefined = []
@@ -126,13 +126,13 @@ export class PipeSender {
   }
 
   /** Calls the target of a pipe that has no enrichment. */
-  async #deliver({ redactor, ...execution }: Execution, entries: readonly Entry[]) {
+  async #deliver(execution: Execution, entries: readonly Entry[]) {
     const { target } = execution.subscription.pipe!
     const called = await this.#callStage(execution, target, entries, execution.control.isWanted)
     return (
       called &&
       this.#targetResults(execution.subscription, entries, called).map((result, index) =>
-        redactor.result({
+        execution.redactor.result({
           ...result,
           body: entries[index]!.payload,
           parameters: result.parameters ?? resolvedOf(target, entries[index]!),
@@ -229,7 +229,7 @@ export class PipeSender {
 
   /** Resolves with `undefined` if no call was made after all. */
   async #callStage(
-    { subscription, startedMs }: Omit<Execution, 'redactor'>,
+    { subscription, startedMs, redactor }: Execution,
     stage: Stage,
     entries: readonly Entry[],
     isWanted: () => boolean,
@@ -240,15 +240,24 @@ export class PipeSender {
     const nowMs = this.context.clock.nowMs()
     // A function gets a list even if the batch size is 1, and a target names failed records by their sources' ids.
     const config = { ...subscription, targetArn: stage.arn, batching: { MaxBatchSize: Infinity } }
-    const events = entries.map(({ id, busEvent, ...rendered }) => ({ ...rendered, busEvent, entryId: id }))
+    // A bus of this ledger stores what it is sent.
+    const isStored = this.services.isForwarded({ subscriberArn: subscription.arn, targetArn: stage.arn })
+    const events = entries.map(({ id, busEvent, payload, parameters }) => ({
+      payload: isStored ? redactor.withoutHandles(payload) : payload,
+      parameters,
+      busEvent,
+      entryId: id,
+    }))
     const rendered = calls.renderCall(config, events, [])
     if (E.isLeft(rendered)) return { results: entries.map(() => ({ failure: rendered.left })), body: payload }
     const isAwaited = isSynchronous(stage)
+    const isEnrichment = stage === subscription.pipe!.enrichment
     const usualMs = calls.capabilities.type === 'api-gateway' ? GATEWAY_TIMEOUT_MS : rendered.right.invocation.timeoutMs
     const invocation = {
       ...rendered.right.invocation,
       timeoutMs: Math.max(1, Math.min(startedMs + EXECUTION_MS_MAX - nowMs, isAwaited ? Infinity : usualMs)),
-      outputBytesMax: isAwaited || stage === subscription.pipe!.enrichment ? BATCH_BYTES_MAX : undefined,
+      outputBytesMax: isAwaited || isEnrichment ? BATCH_BYTES_MAX : undefined,
+      isEnrichment,
     }
     const results = await this.services.callRendered({ ...rendered.right, invocation }, subscription, events, isWanted)
     return results && { results, body: invocation.body }
@@ -276,7 +285,7 @@ const traced = (
   const byId = new Map<string, AttemptResult>()
   for (const [index, { id }] of sent.entries()) if (!byId.get(id)?.failure) byId.set(id, results[index]!)
   const untraced = [...byId].find(([id, { failure }]) => failure && !ids.has(id))?.[1]
-  // A record that the enrichment left out shares the fate of the call.
+  // A record that the enrichment left out succeeds if the target took any other.
   const usual = results.find(({ failure }) => !failure) ?? results[0]!
   return sources.map(({ id }) => (byId.get(id)?.failure ? byId.get(id) : (untraced ?? byId.get(id))) ?? usual)
 }

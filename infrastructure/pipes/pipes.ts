@@ -13,6 +13,8 @@ import { QueuePoller } from './queue-poller.js'
 import { SourceError } from './sources.js'
 import { StreamPoller } from './stream-poller.js'
 
+const NEW_FOR_MS = 1000
+
 /** The pipes that this node runs, which are those whose logs it delivers. */
 export class Pipes implements PipeRunner {
   readonly #pollers = new Map<string, Poller>()
@@ -26,15 +28,17 @@ export class Pipes implements PipeRunner {
   ) {}
 
   /** Returns why the pipe cannot read its source, or `undefined` if it can. It takes nothing from the source. */
-  async checkSource({ id, arn, settings }: Pipe): Promise<string | undefined> {
-    const { sources } = this.parts
+  async checkSource({ id, arn, settings, currentState, createdMs }: Pipe): Promise<string | undefined> {
+    const { sources, context } = this.parts
     const { Source } = settings
     const problem = sources.whyUnreachable(arn, Source)
     if (problem) return problem
     try {
       if (sourceTypeOf(Source) === 'sqs') return void (await sources.visibilityTimeoutMsOf(Source))
       const shards = await sources.listShards(Source)
-      if (sourceBlockOf(settings).StartingPosition !== 'LATEST') return undefined
+      // Iterators that were taken any later would pass over what has arrived since the pipe was created.
+      const isNew = currentState === 'CREATING' && context.clock.nowMs() - createdMs < NEW_FOR_MS
+      if (!isNew || sourceBlockOf(settings).StartingPosition !== 'LATEST') return undefined
       const iterators = new Map<string, string | undefined>()
       for (const { shardId } of shards) iterators.set(shardId, await sources.shardIterator(Source, shardId, 'LATEST'))
       return void this.#latestIterators.set(id, iterators)

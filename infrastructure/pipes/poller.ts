@@ -5,6 +5,7 @@ import type { DeliveryEvent } from '../../domain/delivery/events.js'
 import { RecordOutcomes } from '../../domain/delivery/record-outcomes.js'
 import { backoffMs } from '../../domain/delivery/retry.js'
 import type { Subscription } from '../../domain/delivery/subscription.js'
+import type { BusEvent } from '../../domain/publishing/bus-event.js'
 import { ENTRIES_MAX, parseSequence } from '../../domain/publishing/sequence.js'
 import { REQUEST_BYTES_MAX, type Submission } from '../../domain/publishing/submission.js'
 import type { PollerHost } from '../delivery/effect-runner.js'
@@ -13,9 +14,11 @@ import type { Context } from '../runtime/context.js'
 import { runOnPipe } from '../runtime/pipe-commands.js'
 import type { Publisher } from '../runtime/publisher.js'
 import { SourceError, type Sources } from './sources.js'
-import type { BusEvent } from '../../domain/publishing/bus-event.js'
 
 export const ORIGIN = { cause: 'polling' }
+
+/** The activity of receiving messages, or of listing shards. */
+const POLLING = 'polling'
 
 /** A pipe's target counts as failing after this many appends in a row that record a failure and no success. */
 const FAILURES_BEFORE_REPORT = 3
@@ -64,7 +67,9 @@ export abstract class Poller {
   #timer: { readonly atMs: number; readonly cancel: () => void } | undefined
   readonly #waits = new Set<AbortController>()
   #targetFailures = 0
-  readonly #problems: { source?: string; target?: string } = {}
+  /** The source's failures, by the activity that had them. Another activity's success does not clear one. */
+  readonly #sourceProblems = new Map<string, string>()
+  #targetProblem: string | undefined
   #reportedMs = 0
   #isReporting = false
 
@@ -114,14 +119,17 @@ export abstract class Poller {
     if (event.type === 'DeliveryAttemptsSucceeded') {
       this.#targetFailures = 0
       this.failingSinceMs = Infinity
-      this.#report('target', undefined)
+      this.#targetProblem = undefined
+      this.#report()
     } else if (event.type === 'DeliveryAttemptsFailed') {
       this.failingSinceMs = Math.min(this.failingSinceMs, timeMs)
       const { code, request, enrichment } = event.attempts[0]!
       const stage =
         enrichment && request === undefined && enrichment.recordCount === undefined ? 'enrichment' : 'target'
-      if (++this.#targetFailures >= FAILURES_BEFORE_REPORT)
-        this.#report('target', `The ${stage} keeps failing with ${code}.`)
+      if (++this.#targetFailures >= FAILURES_BEFORE_REPORT) {
+        this.#targetProblem = `The ${stage} keeps failing with ${code}.`
+        this.#report()
+      }
     }
     this.wake()
   }
@@ -175,7 +183,11 @@ export abstract class Poller {
     )
     return (await Promise.all(appends)).flatMap((results) => {
       if (E.isLeft(results)) throw new Error(results.left.message)
-      return results.right.flatMap((result) => ('SequenceNumber' in result ? parseSequence(result.SequenceNumber) : []))
+      return results.right.map((result) => {
+        // A record with no place in the log would pass for one that no filter took, and be acknowledged.
+        if ('ErrorCode' in result) throw new Error(result.ErrorMessage)
+        return parseSequence(result.SequenceNumber)
+      })
     })
   }
 
@@ -185,12 +197,14 @@ export abstract class Poller {
     if (problem) throw new SourceError(problem)
   }
 
-  noteSourceWorks(): void {
-    this.#report('source', undefined)
+  /** An activity is a kind of call to the source, such as deleting, or the reading of one shard. */
+  noteSourceWorks(activity = POLLING): void {
+    this.#sourceProblems.delete(activity)
+    this.#report()
   }
 
   /** Notes that work has failed that many times in a row, and returns when to try it again. */
-  noteFailure(err: unknown, failures: number): number {
+  noteFailure(err: unknown, failures: number, activity = POLLING): number {
     const { clock, log, random } = this.parts.context
     const pipeArn = this.pipe?.arn
     const isThrottled = err instanceof SourceError && err.kind === 'throttled'
@@ -198,7 +212,8 @@ export abstract class Poller {
       log.error({ err, pipeArn }, 'A pipe could not record its progress, and will try again')
     else if (!isThrottled) {
       log.warn({ pipeArn, reason: err.message }, "A pipe's source failed, and will be tried again")
-      this.#report('source', err.message)
+      this.#sourceProblems.set(activity, err.message)
+      this.#report()
     }
     return clock.nowMs() + backoffMs(isThrottled ? 1 : failures, random.fraction())
   }
@@ -232,10 +247,9 @@ export abstract class Poller {
   }
 
   /** Keeps the pipe's `StateReason` up to date. */
-  #report(part: 'source' | 'target', problem: string | undefined): void {
-    this.#problems[part] = problem
+  #report(): void {
     const { pipe } = this
-    const reason = this.#problems.source ?? this.#problems.target
+    const reason = this.#sourceProblems.values().next().value ?? this.#targetProblem
     if (pipe?.currentState !== 'RUNNING' || reason === pipe.stateReason || this.#isReporting || !this.running) return
     const { context } = this.parts
     const nowMs = context.clock.nowMs()
@@ -249,7 +263,7 @@ export abstract class Poller {
       reporting.then(
         () => {
           this.#isReporting = false
-          if (reason !== undefined) this.#report(part, this.#problems[part])
+          if (reason !== undefined) this.#report()
         },
         (err: unknown) => {
           this.#isReporting = false

@@ -3,10 +3,10 @@ import { backoffMs } from '../../domain/delivery/retry.js'
 import type { Subscription } from '../../domain/delivery/subscription.js'
 import { ReadAhead } from '../../domain/pipes/read-ahead.js'
 import { submitMessage, type QueueMessage } from '../../domain/pipes/records.js'
+import type { BusEvent } from '../../domain/publishing/bus-event.js'
 import { HOUR_MS } from '../../domain/support/time.js'
 import { Poller } from './poller.js'
 import { MESSAGES_PER_CALL, type VisibilityChange } from './sources.js'
-import type { BusEvent } from '../../domain/publishing/bus-event.js'
 
 const RECEIVES_MAX = 8
 const DELETES_MAX = 16
@@ -251,9 +251,10 @@ export class QueuePoller extends Poller {
     try {
       undeleted = await sources.deleteMessages(this.sourceArn, handles)
       this.#deleting.failures = 0
+      this.noteSourceWorks('deleting')
       if (undeleted.length > 0) this.#deleting.pausedUntilMs = context.clock.nowMs() + REPEAT_PAUSE_MS
     } catch (error) {
-      this.#deleting.pausedUntilMs = this.noteFailure(error, Math.min(++this.#deleting.failures, 4))
+      this.#deleting.pausedUntilMs = this.noteFailure(error, Math.min(++this.#deleting.failures, 4), 'deleting')
     }
     messages.forEach((held, index) => {
       const cameBack = held.receiptHandle !== handles[index]

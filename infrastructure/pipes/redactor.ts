@@ -4,30 +4,43 @@ import { MASK, shortened, type Mask } from '../../domain/targets/http/mask.js'
 const SEARCHED_MAX = 100
 
 /** A receipt handle is Base64 on AWS, and emulators' are made of much the same characters. */
-const WORD = /[\w+/=#:.-]{16,}/g
+const WORD = /[\w+/=#:.%-]{16,}/g
+
+/** Returns the bytes with their text changed. They stay the same object if the text does, since they may be binary. */
+const edited = (bytes: Uint8Array, edit: (text: string) => string): Uint8Array => {
+  const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString()
+  const changed = edit(text)
+  return changed === text ? bytes : Buffer.from(changed)
+}
 
 /**
  * Makes the copies that are recorded of what one batch sent and received. It takes out the messages' receipt handles,
- * with which anyone could delete them, and the enrichment's credentials. What is sent is left as it is.
+ * with which anyone could delete them, and the enrichment's credentials.
  */
 export class Redactor {
   /** The records of a batch share most of their texts. */
   readonly #copies = new Map<Uint8Array | string, Uint8Array | string>()
   #mask: Mask | undefined
 
-  constructor(private readonly receiptHandles: ReadonlySet<string>) {}
+  /** Each handle as it is, and as it is written in a URL. */
+  readonly #handles: ReadonlySet<string>
+
+  constructor(receiptHandles: readonly string[]) {
+    this.#handles = new Set(receiptHandles.flatMap((handle) => [handle, encodeURIComponent(handle)]))
+  }
 
   addMask(mask: Mask | undefined): void {
     this.#mask = mask
   }
 
   bytes(bytes: Uint8Array | undefined): Uint8Array | undefined {
-    if (!bytes || (this.receiptHandles.size === 0 && !this.#mask)) return bytes
-    return this.#once(bytes, () => {
-      const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString()
-      const redacted = this.#redact(text)
-      return redacted === text ? bytes : Buffer.from(redacted)
-    })
+    if (!bytes || (this.#handles.size === 0 && !this.#mask)) return bytes
+    return this.#once(bytes, () => edited(bytes, (text) => this.#redact(text)))
+  }
+
+  /** Takes out only the handles, for a payload that is to be delivered. A short credential may also be part of the data. */
+  withoutHandles(payload: Uint8Array): Uint8Array {
+    return edited(payload, (text) => this.#withoutHandles(text))
   }
 
   result({ output, ...result }: AttemptResult): AttemptResult {
@@ -57,7 +70,7 @@ export class Redactor {
 
   /** A handle that is cut short is of no use to anyone, so only whole ones are looked for. */
   #withoutHandles(text: string): string {
-    const { receiptHandles } = this
+    const receiptHandles = this.#handles
     // Searching a large batch for each of its handles would take seconds. There a handle is found only as a whole word.
     if (receiptHandles.size > SEARCHED_MAX)
       return text.replace(WORD, (word) => (receiptHandles.has(word) ? MASK : word))

@@ -14,6 +14,7 @@ const PAGE_SIZE = { min: 100, max: 10_000 }
 
 /** Where a shard with no checkpoint is read from. `iterator` is the one that was taken when a LATEST pipe was created. */
 export interface ShardStart {
+  readonly firstSequenceNumber: string | undefined
   readonly atMs: number | undefined
   readonly iterator: string | undefined
 }
@@ -52,7 +53,7 @@ export class ShardReader {
   constructor(
     private readonly poller: Poller,
     checkpoint: ShardCheckpoint,
-    private readonly start: ShardStart,
+    readonly start: ShardStart,
     private readonly onFailure: () => void,
   ) {
     this.progress = new ShardProgress(checkpoint)
@@ -76,8 +77,10 @@ export class ShardReader {
     if (progress.mustRewind) return this.#rewind()
     if (this.#buffer.length > 0) return
     if (this.#endedThrough) progress.passOver(this.#endedThrough)
-    if (this.#hasReadAll && !progress.checkpoint.isFinished)
-      progress.checkpoint = { ...progress.checkpoint, isFinished: true }
+    if (!this.#hasReadAll || progress.checkpoint.isFinished) return
+    // Even an empty shard's checkpoint gets a sequence number, which tells it from a later shard with the same id.
+    const { sequenceNumber = this.start.firstSequenceNumber } = progress.checkpoint
+    progress.checkpoint = { ...progress.checkpoint, sequenceNumber, isFinished: true }
   }
 
   /** Starts the next append or read, if one is due. */
@@ -111,7 +114,7 @@ export class ShardReader {
     const handled = work.then(
       () => (this.#failures = 0),
       (error: unknown) => {
-        this.#pausedUntilMs = this.poller.noteFailure(error, ++this.#failures)
+        this.#pausedUntilMs = this.poller.noteFailure(error, ++this.#failures, this.progress.checkpoint.shardId)
         if (!(error instanceof SourceError && error.kind === 'throttled')) this.onFailure()
       },
     )
@@ -158,7 +161,7 @@ export class ShardReader {
       this.#iterator ??= await sources.shardIterator(sourceArn, shardId, this.#position())
       const page =
         this.#iterator === undefined ? undefined : await sources.readRecords(sourceArn, this.#iterator, countMax)
-      this.poller.noteSourceWorks()
+      this.poller.noteSourceWorks(shardId)
       this.#take(page?.records ?? [], context.clock.nowMs())
       this.#iterator = page?.next
       this.#hasReadAll = this.#iterator === undefined

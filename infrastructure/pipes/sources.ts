@@ -4,6 +4,8 @@ export interface Shard {
   readonly shardId: string
   /** A shard has one parent after a split, and two after a merge. */
   readonly parentIds: readonly string[]
+  /** Kinesis gives this. A stream that is deleted and made again has the same ARN and shard ids, and higher numbers. */
+  readonly firstSequenceNumber?: string
 }
 
 /** Where to start reading a shard. A source that cannot start at a time starts earlier. */

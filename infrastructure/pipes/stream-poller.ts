@@ -3,11 +3,11 @@ import { sourceBlockOf } from '../../domain/aggregates/pipe/validate.js'
 import { backoffMs } from '../../domain/delivery/retry.js'
 import { streams } from '../../domain/event-sourcing/streams.js'
 import { evolveCheckpoints, type ShardCheckpoint, type ShardsCheckpointed } from '../../domain/pipes/checkpoints.js'
+import type { BusEvent } from '../../domain/publishing/bus-event.js'
 import { recordOrFail } from '../runtime/record-or-fail.js'
 import { ORIGIN, Poller, type PollerParts } from './poller.js'
 import { ShardReader } from './shard-reader.js'
 import type { Shard } from './sources.js'
-import type { BusEvent } from '../../domain/publishing/bus-event.js'
 
 /** This many shards are read at once, since each page may be 10 MB. */
 const READS_MAX = 16
@@ -20,6 +20,10 @@ const startMsOf = ({ settings, createdMs }: Pipe): number | undefined => {
   const { StartingPosition, StartingPositionTimestamp: seconds } = sourceBlockOf(settings)
   return StartingPosition === 'LATEST' ? createdMs : seconds && Math.round(1000 * seconds)
 }
+
+/** Whether the checkpoint is from before the shard's start, and so belongs to an earlier stream of the same name. */
+const isOutdated = ({ sequenceNumber }: ShardCheckpoint, shard: Shard | undefined): boolean =>
+  !!sequenceNumber && !!shard?.firstSequenceNumber && BigInt(sequenceNumber) < BigInt(shard.firstSequenceNumber)
 
 /** Polls a stream. It has a reader for each shard whose parents are finished, and records the readers' checkpoints. */
 export class StreamPoller extends Poller {
@@ -106,19 +110,25 @@ export class StreamPoller extends Poller {
   /** A parent that the stream no longer lists has no records left. */
   #addReaders(pipe: Pipe): void {
     this.#hasNewShards = false
-    const checkpoints = new Map(this.#checkpoints.shards.map((each) => [each.shardId, each]))
-    const listed = new Set(this.#shards.map(({ shardId }) => shardId))
-    for (const [shardId, { isBusy, progress }] of this.#readers)
-      if (!listed.has(shardId) && !isBusy && progress.heldCount === 0) this.#readers.delete(shardId)
+    const listed = new Map(this.#shards.map((shard) => [shard.shardId, shard]))
+    const current = this.#checkpoints.shards.filter((each) => !isOutdated(each, listed.get(each.shardId)))
+    const checkpoints = new Map(current.map((each) => [each.shardId, each]))
+    for (const [shardId, { isBusy, progress, start }] of this.#readers) {
+      const shard = listed.get(shardId)
+      if (shard && shard.firstSequenceNumber === start.firstSequenceNumber) continue
+      // The shard has gone. Its reader is dropped once it has finished what it holds.
+      if (isBusy || progress.heldCount > 0) this.#hasNewShards = true
+      else if (this.#readers.delete(shardId)) this.noteSourceWorks(shardId)
+    }
     const isFinished = (shardId: string) =>
       !this.#readers.has(shardId) && (!listed.has(shardId) || checkpoints.get(shardId)?.isFinished)
     // A shard may have gone from the stream, which only a new list shows.
     const onFailure = () => (this.#listing.dueMs = this.#listing.failures > 0 ? this.#listing.dueMs : 0)
-    for (const { shardId, parentIds } of this.#shards) {
+    for (const { shardId, parentIds, firstSequenceNumber } of this.#shards) {
       if (this.#readers.has(shardId) || isFinished(shardId) || !parentIds.every(isFinished)) continue
       const checkpoint = checkpoints.get(shardId) ?? { shardId }
       this.#recorded.add(checkpoint)
-      const start = { atMs: startMsOf(pipe), iterator: this.takeLatestIterator(shardId) }
+      const start = { firstSequenceNumber, atMs: startMsOf(pipe), iterator: this.takeLatestIterator(shardId) }
       this.#readers.set(shardId, new ShardReader(this, checkpoint, start, onFailure))
     }
   }

@@ -8,8 +8,10 @@ import { compilePattern } from '../../pattern/pattern.js'
 import { SOURCES, sourceTypeOf, type SourceType } from '../../pipes/records.js'
 import { targetRowOf } from '../../pipes/targets.js'
 import { validateTemplate } from '../../pipes/templates.js'
+import { plainFields } from '../../targets/http/fields.js'
+import { permitted, validateHeaders } from '../../targets/http/headers.js'
 import { targetTypeOf } from '../../targets/target-types.js'
-import type { PipeSettings, SourceParameters } from './requests.js'
+import type { PipeSettings, PipeTargetParameters, SourceParameters } from './requests.js'
 import { patternsOf } from './state.js'
 
 /** The member that is at fault, and why. */
@@ -66,14 +68,12 @@ const validatePattern = (pattern: string, type: SourceType): Problem => {
     : invalid(`"${contents}" must be an object`)
 }
 
-const validateBlocks = (
-  role: 'target' | 'enrichment',
-  arn: string,
-  parameters: { InputTemplate?: string } = {},
-): Problem => {
+const validateBlocks = (role: 'target' | 'enrichment', arn: string, parameters: PipeTargetParameters = {}): Problem => {
   const { InputTemplate, ...blocks } = parameters
   const foreign = Object.keys(blocks).find((name) => name !== targetRowOf(arn).block)
   if (foreign) return [foreign, `Invalid ${role} parameter provided for ${role}.`]
+  const badHeader = validateHeaders(permitted(plainFields(blocks.HttpParameters?.HeaderParameters)))
+  if (badHeader) return ['HeaderParameters', `No request could be sent: ${badHeader}.`]
   const problem = InputTemplate === undefined ? undefined : validateTemplate(InputTemplate)
   return problem === undefined ? undefined : ['InputTemplate', problem]
 }

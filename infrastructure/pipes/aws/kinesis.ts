@@ -24,8 +24,12 @@ export const createSource = (config: ServiceConfig): StreamCalls => {
       do {
         const request = NextToken ? { NextToken } : streamOf(arn)
         const output = await callSource('ListShards on Kinesis', (options) => client.listShards(request, options))
-        for (const { ShardId = '', ParentShardId, AdjacentParentShardId } of output.Shards ?? [])
-          shards.push({ shardId: ShardId, parentIds: [ParentShardId, AdjacentParentShardId].flatMap((id) => id ?? []) })
+        for (const { ShardId = '', ParentShardId, AdjacentParentShardId, SequenceNumberRange } of output.Shards ?? [])
+          shards.push({
+            shardId: ShardId,
+            parentIds: [ParentShardId, AdjacentParentShardId].flatMap((id) => id ?? []),
+            firstSequenceNumber: SequenceNumberRange?.StartingSequenceNumber,
+          })
         NextToken = output.NextToken
       } while (NextToken)
       return shards

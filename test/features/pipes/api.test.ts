@@ -101,6 +101,16 @@ test.each([
     'StartingPositionTimestamp goes with',
   ],
   [{ Target: `${QUEUE}.fifo` }, 'TargetParameters.SqsQueueParameters', 'Missing required target parameter.'],
+  [
+    { Target: DESTINATION, TargetParameters: { HttpParameters: { HeaderParameters: { 'a b': 'c' } } } },
+    'HeaderParameters',
+    'No request could be sent',
+  ],
+  [
+    { Enrichment: DESTINATION, EnrichmentParameters: { HttpParameters: { HeaderParameters: { a: 'b\r\nc: d' } } } },
+    'HeaderParameters',
+    'No request could be sent',
+  ],
   [{ Target: STREAM }, 'TargetParameters.KinesisStreamParameters', 'Missing required target parameter.'],
   [
     { TargetParameters: { SqsQueueParameters: {} } },

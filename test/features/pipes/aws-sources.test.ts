@@ -5,9 +5,10 @@ import { SQS } from '@aws-sdk/client-sqs'
 import { NodeHttpHandler } from '@smithy/node-http-handler'
 import { buildApp } from 'fauxqs'
 import kinesalite from 'kinesalite'
+import { hash } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer } from 'node:http'
-import { text } from 'node:stream/consumers'
+import { buffer, text } from 'node:stream/consumers'
 import { expect, onTestFinished, test } from 'vitest'
 import { createDynamoDbStreams } from '../../support/dynamodb-streams.js'
 import { clientConfig, startTestBus } from '../../support/test-bus.js'
@@ -186,4 +187,88 @@ test('DynamoDB Streams is read past empty pages, expired iterators, trimmed reco
   expect(bus.logged.filter(({ level }) => level !== 'info')).toMatchObject([
     { message: expect.stringMatching(/no longer has the record/) },
   ])
+})
+
+const typesIn = async (bus) => (await bus.recorded()).map(({ event }) => event.type)
+const checkpointCountOf = async (bus) => (await typesIn(bus)).filter((type) => type === 'ShardsCheckpointed').length
+
+const FROM_START = { SourceParameters: { KinesisStreamParameters: { StartingPosition: 'TRIM_HORIZON' } } }
+
+/** Serves a JSON protocol. An operation that `answers` lacks is refused. */
+const serving = (answers) =>
+  listening(
+    createServer(async (request, response) => {
+      const answer = answers[request.headers['x-amz-target'].split('.')[1]]?.(JSON.parse(await text(request)))
+      response.writeHead(answer ? 200 : 400).end(JSON.stringify(answer ?? { __type: 'AccessDeniedException' }))
+    }),
+  )
+
+test.each([
+  ['open', 'next'],
+  ['closed', undefined],
+])('a Kinesis stream that is made again is read from its start, though its old shard was %s', async (_, next) => {
+  let shard = { first: 100, numbers: next ? [101] : [], next }
+  const isOwn = (number) => Number(number) >= shard.first
+  const kinesis = await serving({
+    ListShards: () => ({
+      Shards: [{ ShardId: 'shardId-0', SequenceNumberRange: { StartingSequenceNumber: `${shard.first}` } }],
+    }),
+    GetShardIterator: ({ StartingSequenceNumber: after = `${shard.first}` }) =>
+      isOwn(after) ? { ShardIterator: after } : undefined,
+    GetRecords({ ShardIterator: after }) {
+      if (!isOwn(after)) return undefined
+      const Records = shard.numbers.filter((n) => n > after).map((n) => ({ SequenceNumber: `${n}`, Data: '' }))
+      return { Records, NextShardIterator: shard.next && (Records.at(-1)?.SequenceNumber ?? after) }
+    },
+  })
+  const { bus, got, create } = await startOn({ kinesis })
+  await create(arnOf('kinesis', 'stream/clicks'), FROM_START)
+  await eventually(() => checkpointCountOf(bus)).toBe(1)
+  shard = { first: 200, numbers: [201], next: 'next' }
+  await eventually(() => bus.clock.advance(1000).then(() => got.at(-1)?.sequenceNumber)).toBe('201')
+  expect(got).toHaveLength(next ? 2 : 1)
+})
+
+test('a shard that cannot be read stays the StateReason, though the shards can be listed', async () => {
+  let listCount = 0
+  const kinesis = await serving({ ListShards: () => (listCount++, { Shards: [{ ShardId: 'shardId-0' }] }) })
+  const { bus, create, described } = await startOn({ kinesis })
+  await create(arnOf('kinesis', 'stream/clicks'), FROM_START)
+  await eventually(() => bus.clock.advance(1000).then(() => listCount)).toBeGreaterThan(5)
+  expect((await described()).StateReason).toMatch(/GetShardIterator on Kinesis: AccessDenied/)
+  expect(await typesIn(bus)).not.toContain('PipeRecovered')
+})
+
+test('a message that cannot be deleted stays the StateReason, though messages can be received', async () => {
+  let receiveCount = 0
+  const Messages = [{ MessageId: 'm', ReceiptHandle: 'handle', Body: '', MD5OfBody: hash('md5', '') }]
+  const sqs = await serving({
+    GetQueueUrl: () => ({ QueueUrl: 'http://127.0.0.1/orders' }),
+    GetQueueAttributes: () => ({}),
+    ReceiveMessage: () => (receiveCount++ === 0 ? { Messages } : {}),
+  })
+  const { bus, create, described } = await startOn({ sqs })
+  await create(arnOf('sqs', 'orders'))
+  await eventually(() => typesIn(bus)).toContain('PipeFailing')
+  const countThen = receiveCount
+  await eventually(() => bus.clock.advance(20).then(() => receiveCount)).toBeGreaterThan(countThen + 2)
+  expect((await described()).StateReason).toMatch(/DeleteMessageBatch on SQS: AccessDenied/)
+})
+
+test.each([
+  ['a route', ENRICHER, (url) => ({ routes: { [ENRICHER]: url } })],
+  ['Lambda', ENRICHER, (url) => ({ endpoints: { lambda: url } })],
+  ['API Gateway', arnOf('execute-api', 'abc/live/POST/enrich'), (url) => ({ endpoints: { 'execute-api': url } })],
+])('a binary answer from %s reaches the target unchanged', async (_, Enrichment, settingsOf) => {
+  const [answer, bodies] = [Buffer.from([255, 0, 200]), []]
+  const enrichment = await listening(createServer((_, response) => response.end(answer)))
+  const target = createServer(async (request, response) => (bodies.push(await buffer(request)), response.end()))
+  const bus = await startTestBus({ settings: { allowLocalTargets: true, ...settingsOf(enrichment) } })
+  onTestFinished(() => bus.close())
+  const queue = bus.sources.queue('orders')
+  queue.send('a')
+  const Target = await createDestination(bus.classic, 'crm', await listening(target))
+  const pipes = new Pipes(clientConfig(bus.endpoint))
+  await pipes.createPipe({ Name: 'p', RoleArn: ROLE, Source: queue.arn, Enrichment, Target })
+  await eventually(() => bodies).toEqual([answer])
 })

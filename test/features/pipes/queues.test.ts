@@ -1,4 +1,6 @@
+import { EventBridgeV2 } from '@aws-sdk/client-eventbridgev2'
 import { describe, expect, test } from 'vitest'
+import { Redactor } from '../../../infrastructure/pipes/redactor.js'
 import { API_KEY, arnOf, filters, FUNCTION, numbers, startPipeScene, template } from './pipe-scene.js'
 
 const text = (bytes) => Buffer.from(bytes).toString()
@@ -247,4 +249,21 @@ describe('stopping', () => {
     expect(sent()).toBe('01123')
     expect(queue.messages).toEqual([])
   })
+})
+
+test.each(['classic', 'custom'])('a %s bus of this ledger gets no receipt handle to store', async (kind) => {
+  const { bus, create, recorded } = await startPipeScene()
+  const createCustom = async () => (await new EventBridgeV2(bus.clientConfig).createEventBus({ Name: 'b' })).EventBusArn
+  const queue = bus.queue('orders')
+  queue.send({ n: 1 })
+  await create(queue, kind === 'custom' ? await createCustom() : arnOf('events', 'event-bus/default'))
+  const stored = (await recorded('BusEventsPublished')).map(({ payloads }) => JSON.parse(text(payloads[0])))
+  expect(stored.map((event) => (event.detail ?? event).receiptHandle)).toEqual(['***', '***'])
+  expect(queue.messages).toEqual([])
+})
+
+test.each([1, 200])('a receipt handle is masked in a URL too, in a batch of %i', (count) => {
+  const handles = numbers(count).map((n) => `AQEB+handle/of+message/${n}==`)
+  const recorded = Buffer.from(`{"url":"${encodeURIComponent(handles[0])}","handle":"${handles[0]}"}`)
+  expect(text(new Redactor(handles).bytes(recorded))).toBe('{"url":"***","handle":"***"}')
 })

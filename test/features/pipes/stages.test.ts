@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { createFunctionAdapter } from '../../../infrastructure/delivery/targets/services/function-route.js'
 import { arnOf, ENRICHER, FUNCTION, numbers, startPipeScene, template } from './pipe-scene.js'
 
 const TOPIC = arnOf('sns', 'topic')
@@ -67,6 +68,8 @@ describe('enrichment', () => {
     ['[{}]', ['{}'], 0],
     ['[1, "a", {"n": 12345678901234567890}]', ['1', '"a"', '{"n": 12345678901234567890}'], 0],
     ['not JSON', ['not JSON'], 0],
+    [' \r\n', [], 0],
+    ['\x08\x01', ['\x08\x01'], 0],
     [JSON.stringify(numbers(11)), [], 2],
   ])('the answer %j gives the target %j, and leaves %i messages', async (body, expected, leftCount) => {
     const { got, left, bodiesTo } = await run(['a', 'b'], TOPIC, { Enrichment: ENRICHER }, { [ENRICHER]: { body } })
@@ -74,7 +77,7 @@ describe('enrichment', () => {
     expect([got, left.length]).toEqual([expected, leftCount])
   })
 
-  test.each([[500], [{ body: `"${'x'.repeat(6 * 2 ** 20)}"` }]])(
+  test.each([[500], [{ failEntries: [1] }], [{ body: `"${'x'.repeat(6 * 2 ** 20)}"` }]])(
     'an error fails the whole batch (%#)',
     async (answer) => {
       const { got, left, recorded } = await run(['a', 'b'], TOPIC, { Enrichment: ENRICHER }, { [ENRICHER]: answer })
@@ -174,4 +177,13 @@ describe('targets', () => {
     const { bus, left } = await run(numbers(4200).map(String), FUNCTION, { SourceParameters, ...template('<$.body>') })
     expect([bus.attempts.map(({ eventIds }) => eventIds.length), left]).toEqual([[4200], []])
   })
+})
+
+test("a route's function that returns an enrichment's records bare fails the batch, and does not drop it", async () => {
+  const answerTo = (answer, isEnrichment) => createFunctionAdapter(() => answer)({ entries: [], isEnrichment }, {})
+  for (const bare of [[{ n: 1 }], '[1]', 0]) {
+    expect((await answerTo(bare, true)).error.message).toContain('{ response: JSON.stringify(records) }')
+    expect(await answerTo(bare, false)).toEqual({})
+  }
+  expect(await answerTo(undefined, true)).toEqual({})
 })

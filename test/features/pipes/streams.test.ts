@@ -99,6 +99,16 @@ test('LATEST means the time of creation, even if the server restarts before the 
   ).toEqual(new Set([eventID]))
 })
 
+test('LATEST means the time of creation, even if the source is found later', async () => {
+  const { bus, pipes, create, bodiesTo } = await startPipeScene()
+  const parameters = { SourceParameters: from('LATEST'), TargetParameters: { InputTemplate: '<$.data>' } }
+  await create({ arn: arnOf('kinesis', 'stream/late') }, FUNCTION, parameters)
+  bus.stream('late').put('1')
+  await pipes.startPipe({ Name: 'p' })
+  await bus.settle()
+  expect(bodiesTo(FUNCTION)).toEqual(['[1]'])
+})
+
 test('a batch is of one shard, and each shard has its own window', async () => {
   const { bus, stream, start, batches } = await startStream(
     { BatchSize: 3, MaximumBatchingWindowInSeconds: 10 },

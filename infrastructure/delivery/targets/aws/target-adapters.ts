@@ -41,10 +41,10 @@ export const createAwsAdapter = async (type: keyof typeof ADAPTERS, config: Serv
       ...callOptions,
       onSend: (headers) => secrets.push(headers['x-amz-security-token'] ?? '', headers.authorization ?? ''),
     }
-    const answer: FullAnswer & { isCut?: boolean } = await adapter(invocation, watched).catch(answerOfError)
+    const answer: FullAnswer = await adapter(invocation, watched).catch(answerOfError)
     const mask = createMask(secrets)
     if (!invocation.outputBytesMax) return masked(answer, mask)
-    const bytes = answer.output?.bytes ?? Buffer.from(answer.response ?? '')
-    return { ...masked(answer, mask), output: { bytes, isCut: answer.isCut, mask } }
+    const output = answer.output ?? { bytes: Buffer.from(answer.response ?? '') }
+    return { ...masked(answer, mask), output: { ...output, mask } }
   }
 }

@@ -4,7 +4,7 @@ import { Agent as HttpsAgent } from 'node:https'
 import { Readable } from 'node:stream'
 import type { buildConnector } from 'undici'
 import { RESPONSE_BYTES_MAX } from '../../../../domain/targets/http/exchange.js'
-import type { Answer } from '../../../../domain/targets/invocation.js'
+import type { FullAnswer } from '../../../../domain/targets/invocation.js'
 import { ClientPool } from '../http/client-pool.js'
 import { authorityOf, createConnector } from '../http/connector.js'
 import type { ResponseLimits } from '../http/exchange.js'
@@ -26,7 +26,7 @@ export interface PlainRequest {
   readonly body: Uint8Array | undefined
 }
 
-export interface PlainAnswer extends Answer {
+export interface PlainAnswer extends FullAnswer {
   readonly status: number
   /** The response is truncated, because it was too long or broken. */
   readonly isCut?: boolean
@@ -103,7 +103,8 @@ export class Network {
     if (outcome.kind !== 'response') throw new Error(outcome.kind === 'timeout' ? 'The deadline passed' : outcome.cause)
     const { status, isCut } = outcome
     const requestId = outcome.headers['x-amzn-requestid'] ?? outcome.headers['x-request-id']
-    return { status, response: Buffer.from(outcome.body).toString(), requestId: requestId?.toString(), isCut }
+    const output = responseBytesMax ? { bytes: outcome.body, isCut } : undefined
+    return { status, response: Buffer.from(outcome.body).toString(), requestId: requestId?.toString(), isCut, output }
   }
 
   async close(): Promise<void> {

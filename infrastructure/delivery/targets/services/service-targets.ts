@@ -68,6 +68,12 @@ export class ServiceTargets {
     return this.#isOwnClassicBus(routeKey) && !this.isRouted(routeKey)
   }
 
+  /** Returns whether what the target is sent is published to a bus of this ledger. */
+  isForwarded(routeKey: RouteKey): boolean {
+    const isCustomBus = capabilitiesOf(routeKey.targetArn).type === 'custom-bus'
+    return isCustomBus ? !this.isRouted(routeKey) : this.isForwardedToClassicBus(routeKey)
+  }
+
   /** Returns why the settings let no call reach a target outside this ledger, or `undefined` if calls can reach it. */
   whyUnreachable(routeKey: RouteKey): Unreachable | undefined {
     if (this.isRouted(routeKey)) return undefined

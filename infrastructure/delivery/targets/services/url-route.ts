@@ -74,6 +74,7 @@ export const createUrlAdapter = (route: string, network: Network): TargetAdapter
       response = '',
       requestId,
       isCut,
+      output,
     } = await network.exchange(url, { method, headers, body }, callOptions)
     return {
       status,
@@ -81,7 +82,7 @@ export const createUrlAdapter = (route: string, network: Network): TargetAdapter
       failed: batchItemFailuresIn(response),
       response: mask(response, isCut),
       requestId: requestId && mask(requestId),
-      output: invocation.outputBytesMax ? { bytes: Buffer.from(response), isCut, mask } : undefined,
+      output: output && { ...output, mask },
     }
   }
 }
