@@ -112,7 +112,10 @@ export const createTestBus = async (options: TestBusOptions = {}): Promise<TestB
   const { names } = harness
   const projections = () => harness.runtime.context.projections
   const script: TestBus['script'] = (address, ...answers) => {
-    for (const each of names.addresses(address)) harness.scripts.set(each, answers.flat(), names.isInUse(each))
+    const addresses = names.addresses(address)
+    // A function has an address for each alias, and the rules may call only one of them.
+    const isInUse = addresses.some((each) => names.isInUse(each))
+    for (const each of addresses) harness.scripts.set(each, answers.flat(), isInUse)
   }
   try {
     scriptFunctions((name) => names.arn(name), functions, script)

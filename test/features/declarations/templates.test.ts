@@ -25,6 +25,20 @@ test('a function stands in for a Lambda target, and is given what Lambda would g
   expect((await bus.checkLaws({ drained: true })).firstBad).toBeUndefined()
 })
 
+test('a function that is called only through its alias counts as used', async () => {
+  const Ship = vi.fn()
+  const file = templates()((all) => {
+    const Properties = { EventBusName: { Ref: 'Orders' }, Pattern: { source: ['shop'] } }
+    const Events = { Any: { Type: 'EventBridgeRule', Properties } }
+    all.Ship = resource('Serverless::Function', { AutoPublishAlias: 'live', Events })
+    delete all.Paid
+  })
+  const bus = await createTestBus({ templates: [file], functions: { Ship } })
+  await new EventBridge(bus.clientConfig).putEvents(order('paid')).then(bus.settle)
+  await bus.close()
+  expect(Ship.mock.calls).toMatchObject([[{ source: 'shop' }, { invokedFunctionArn: expect.stringMatching(/:live$/) }]])
+})
+
 test('what a handler throws fails the test, and a misspelt logical id is refused', async () => {
   const file = templates()()
   const bus = await open({ templates: [file], functions: { Ship: () => Promise.reject(new Error('no address')) } })
