@@ -60,12 +60,7 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
   const { clock, projections } = context
 
   const isOwn = ({ hash }: { readonly hash: string }) => projector.ownRecords.has(hash)
-  const subscriberLogs = new LiveLogs(
-    context,
-    ports.logSink,
-    () => queryContextOf(sources, {}),
-    isOwn,
-  )
+  const subscriberLogs = new LiveLogs(context, ports.logSink, () => queryContextOf(sources, {}), isOwn)
 
   const busEvents = new BusEventLog(sources.ledger, projections.kept)
   const apiDestinations = createApiDestinationTarget(context, secrets, transport)
@@ -107,7 +102,8 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
     },
     async purge() {
       const inTables = await ports.tables.purge?.(() => projector.checkpoint())
-      return [...(inTables ?? []), ...(await subscriberLogs.purge())]
+      const remains = [...(inTables?.remains ?? []), ...(await subscriberLogs.purge())]
+      return { remains, caveats: inTables?.caveats ?? [] }
     },
   }
   new Eraser(context, ledger, localCopies, isOwn).start()

@@ -5,6 +5,7 @@ import { basename, join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { OperatorError } from '../support/operator-error.js'
 import { causeOf, isSystemError } from '../support/errors.js'
+import type { Purged } from './event-store/event-store.js'
 
 /** Whether SQLite raised the error with one of these codes, or with a refinement of one. */
 export const hasCode = (error: unknown, ...codes: string[]): boolean =>
@@ -86,19 +87,45 @@ export const returnSpace = (db: Database.Database): boolean => {
   }
 }
 
+/** Writing a database anew blocks the thread for about 5 ms a megabyte. */
+const VACUUMED_BYTES_MAX = 32 * 2 ** 20
+
+/**
+ * Writes a small database anew, and returns whether it did. When SQLite rearranges a page, it can leave a stray copy of a
+ * row in the page's unused part, and nothing else removes that.
+ */
+export const vacuumIfSmall = (db: Database.Database): boolean => {
+  const [pages, pageBytes] = ['page_count', 'page_size'].map((name) => db.pragma(name, { simple: true }) as number)
+  if (pages! * pageBytes! > VACUUMED_BYTES_MAX) return false
+  try {
+    db.exec('VACUUM')
+    return true
+  } catch (error) {
+    if (hasCode(error, 'SQLITE_FULL', 'SQLITE_CANTOPEN', 'SQLITE_BUSY')) return false
+    throw error
+  }
+}
+
 const PURGE_TRIES = 20
 const PURGE_PAUSE_MS = 50
 
 /**
- * Empties a write-ahead log, which holds old copies of erased rows, and waits a while for readers that prevent that.
- * The database itself keeps no freed page, since each commit gives those up. Resolves with what remains, if anything.
+ * Removes old copies of erased rows from a database and its write-ahead log. It waits a while for readers that keep the
+ * log from being emptied. There are no freed pages to clear, since each commit gives those up.
  */
-export const purgeLog = async (file: string, empty: () => boolean | Promise<boolean>): Promise<string[]> => {
+export const purgeDatabase = async (
+  file: string,
+  vacuum: () => boolean | Promise<boolean>,
+  emptyLog: () => boolean | Promise<boolean>,
+): Promise<Purged> => {
+  const stray = `In rare cases SQLite leaves a stray copy of a row where it rearranged a page. To rule that out, stop the server and run: sqlite3 ${file} VACUUM`
+  const caveats = (await vacuum()) ? [] : [stray]
   for (let tries = 0; tries < PURGE_TRIES; tries++) {
-    if (await empty()) return []
+    if (await emptyLog()) return { remains: [], caveats }
     await setTimeout(PURGE_PAUSE_MS)
   }
-  return [`${file} and its write-ahead log may hold old copies, because something is reading them. End it, and erase one of the events again by its id.`]
+  const held = `${file} and its write-ahead log may hold old copies, because something is reading them. End it, and erase one of the events again by its id.`
+  return { remains: [held], caveats }
 }
 
 /** Locks the file until the returned function is called or the process dies. Returns `undefined` if it is taken. */

@@ -7,7 +7,7 @@ import { seesEveryAccount } from '../../../domain/policy/access-keys.js'
 import { allCopiesOf, originOf, type EventPlace } from '../../../projections/delivery/lineage.js'
 import { readStream } from '../../../projections/ledger/read-stream.js'
 import { withoutErased } from '../../storage/event-store/erasing.js'
-import type { EventStore } from '../../storage/event-store/event-store.js'
+import type { EventStore, Purged } from '../../storage/event-store/event-store.js'
 import { readerOf } from '../../storage/event-store/reading.js'
 import { createKeyedMutex } from '../../support/keyed-mutex.js'
 import type { Context } from '../context.js'
@@ -23,8 +23,8 @@ const TAKE_OVER_MS = 30_000
 export interface LocalCopies {
   /** Empties its caches. */
   forget(): void
-  /** Clears its files of what is erased. Resolves with a sentence on each place where something may remain. */
-  purge(): Promise<string[]>
+  /** Clears its files of what is erased. */
+  purge(): Promise<Purged>
 }
 
 const chunksOf = <Item>(items: readonly Item[]): Item[][] =>
@@ -71,7 +71,8 @@ export class Eraser {
   #purgeSoon(): void {
     const { log } = this.context
     this.context.inBackground('clearing erased events from this node', async () => {
-      for (const remains of await this.#oneAtATime('', () => this.local.purge())) log.warn({}, remains)
+      const { remains } = await this.#oneAtATime('', () => this.local.purge())
+      for (const sentence of remains) log.warn({}, sentence)
     })
   }
 
@@ -128,8 +129,12 @@ export class Eraser {
         )
     }
     this.local.forget()
-    const left = [...remains.inWords(), ...((await this.store.purge?.()) ?? []), ...(await this.local.purge())]
-    await this.#record(logId, undefined, [{ type: 'ErasureFinished', beforeRevision: range.below, remains: left }])
+    const purged = [await this.store.purge?.(), await this.local.purge()].flatMap((each) => each ?? [])
+    const left = {
+      remains: [...remains.inWords(), ...purged.flatMap((each) => each.remains)],
+      caveats: purged.flatMap((each) => each.caveats),
+    }
+    await this.#record(logId, undefined, [{ type: 'ErasureFinished', beforeRevision: range.below, ...left }])
   }
 
   /** Records the erasure of the events' copies, in the caller's account unless it is an operator. Returns them by log. */

@@ -40,8 +40,8 @@ export interface EventStore {
    */
   erasePayloads?(erasures: readonly PayloadErasure[]): Promise<void>
 
-  /** Removes the store's old copies of what was erased. Resolves with a sentence on each place where some may remain. */
-  purge?(): Promise<string[]>
+  /** Removes the store's old copies of what was erased. */
+  purge?(): Promise<Purged>
 
   /** Makes a new stream begin at that revision, as if it had been truncated. Does nothing to a stream that exists. */
   startAt(stream: string, revision: number): Promise<void>
@@ -84,6 +84,12 @@ export interface PayloadErasure {
   readonly revision: number
   /** What replaces each, by its place in the record. */
   readonly erased: ReadonlyMap<number, Payload>
+}
+
+/** What is left after a purge, in sentences: what it could not remove, and what it cannot rule out. */
+export interface Purged {
+  readonly remains: readonly string[]
+  readonly caveats: readonly string[]
 }
 
 /** The expected revision of a stream that has never had a record. */

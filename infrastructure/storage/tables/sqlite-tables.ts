@@ -1,6 +1,6 @@
 import { renameSync } from 'node:fs'
 import type { Key, Table } from '../../../projections/tables/tables.js'
-import { discardDatabase, purgeLog } from '../sqlite.js'
+import { discardDatabase, purgeDatabase } from '../sqlite.js'
 import type { BufferedTable, Unsaved } from './sqlite/buffered-table.js'
 import { DenseTable } from './sqlite/dense-table.js'
 import { PagedTable, type Cached } from './sqlite/paged-table.js'
@@ -86,7 +86,12 @@ const tablesIn = (file: TableFile, snapshot: () => Snapshot, onClosed?: () => vo
     },
 
     returnSpace: file.returnSpace,
-    purge: (save) => purgeLog(file.name, () => (save(), file.returnSpace())),
+    purge: (save) =>
+      purgeDatabase(
+        file.name,
+        () => (save(), file.vacuum()),
+        () => (save(), file.returnSpace()),
+      ),
 
     clear() {
       file.use((sql) => [sql.clearEntries.run(), sql.clearNames.run()])

@@ -1,5 +1,6 @@
 import type { Key, Table, Tables } from '../../../projections/tables/tables.js'
 import { OperatorError } from '../../support/operator-error.js'
+import type { Purged } from '../event-store/event-store.js'
 
 export const PROJECTIONS_FILE = 'projections.db'
 
@@ -40,8 +41,8 @@ export interface TableStore extends Tables {
   commit(): void
   /** Empties a file's write-ahead log, which holds old copies of deleted rows. Call it straight after `commit`. */
   returnSpace?(): void
-  /** Works like `returnSpace`, and waits for readers. Each try calls `save` first. Resolves with what remains, in words. */
-  purge?(save: () => void): Promise<string[]>
+  /** Removes a file's old copies of rows, after an erasure. Before each step it calls `save`, which must commit. */
+  purge?(save: () => void): Promise<Purged>
   /** Roughly how many rows are waiting in memory for a commit. */
   readonly uncommitted: number
   /** Empties every table. Tables already handed out stay usable. */

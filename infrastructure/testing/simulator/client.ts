@@ -12,6 +12,8 @@ import { ProcessGone } from '../fakes/process.js'
 import { isExpectedError, type Machine } from './machine.js'
 import type { World } from './world.js'
 import { LOCAL_ACCOUNT } from '../../settings/access.js'
+import { erase } from '../../../projections/queries/erasure/erase.js'
+import { locate } from '../../../projections/queries/readers/locate.js'
 
 export const CALLER = {
   account: LOCAL_ACCOUNT,
@@ -54,6 +56,14 @@ export const clientOf = (world: World, machine: Machine) => {
     pipes: call('pipes'),
     redrive: (subscriber: string) =>
       ask(async ({ sourcesFor }) => redrive.ask(await deterministicContextOf(sourcesFor(callerNow())), { subscriber })),
+    erase: (eventId: string) =>
+      ask(async ({ sourcesFor }) => {
+        const context = await deterministicContextOf(sourcesFor(callerNow()))
+        const located = await locate(context, eventId)
+        return E.isLeft(located)
+          ? located
+          : erase.ask(context, { bus: located.right.bus.arn, ids: [eventId], reason: 'Simulated' })
+      }),
     dismiss: (subscriber: string) =>
       ask(async ({ sourcesFor }) => dismiss.ask(await deterministicContextOf(sourcesFor(callerNow())), { subscriber })),
   }

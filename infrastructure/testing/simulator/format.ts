@@ -73,6 +73,8 @@ const sentence = (step: Step, stage: Stage): string => {
     case 'redrive':
     case 'dismiss':
       return `${capitalized(step.do)} ${step.who}`
+    case 'erase':
+      return step.back === 0 ? 'Erase the latest event' : `Erase the event ${step.back} before the latest`
     case 'retain':
       return `Keep the events of ${step.bus} for ${span(step.days * DAY_MS)}${step.keeps ? ', and undelivered ones for longer' : ''}`
     case 'put-rule': {

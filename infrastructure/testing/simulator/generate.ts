@@ -241,6 +241,14 @@ const configured = ({ seed, stage, steps }: Story, services: readonly Service[])
   return { seed, stage: { ...stage, ...targets }, steps: steps.map(configure) }
 }
 
+/** Adds erasures to a third of the stories, with dice of their own, so that the other steps stay as they are. */
+const withErasures = (story: Story): Story => {
+  const { oneIn, below } = createDice(story.seed, 'erasures')
+  if (!oneIn(3)) return story
+  const erasure = (): Step => ({ do: 'erase', back: below(4), node: below(story.stage.nodes), races: oneIn(2) })
+  return { ...story, steps: story.steps.flatMap((step) => (oneIn(6) ? [step, erasure()] : step)) }
+}
+
 const SERVICE_NAMES = Object.keys(SERVICES) as Service[]
 
 /**
@@ -310,5 +318,6 @@ const pipeStory = (seed: number, dice: Dice, stage: Stage): Story => {
 /** Every third seed gives a story of rules, and one in nine a story of pipes. */
 export const generateStory = (seed: number): Story => {
   const dice = createDice(seed, 'story')
-  return (seed % 3 === 0 ? ruleStory : seed % 9 === 5 ? pipeStory : subscriberStory)(seed, dice, stageOf(dice))
+  if (seed % 9 === 5) return pipeStory(seed, dice, stageOf(dice))
+  return withErasures((seed % 3 === 0 ? ruleStory : subscriberStory)(seed, dice, stageOf(dice)))
 }

@@ -16,6 +16,7 @@ import { checkUndelivered, checkWaits } from './checks/explain.js'
 import { User } from './user.js'
 import { World, type InjectedBug, type Violation } from './world.js'
 import { arePipesDrained, checkPipes } from './checks/pipes.js'
+import { checkErased } from './checks/erased.js'
 
 interface RunResult {
   readonly violation: Violation | undefined
@@ -125,6 +126,7 @@ class Run {
         ({ serving }) =>
           serving &&
           isDrained(serving.runtime, world) &&
+          serving.runtime.context.projections.erasures.unfinishedLogIds().length === 0 &&
           arePipesDrained(this.#user.pipes, serving.runtime.context.projections),
       ),
     )
@@ -154,6 +156,7 @@ class Run {
     const violation = records.some(({ event }) => event.type === 'PipeCreated')
       ? checkPipes(world, this.#user.pipes, context.projections, records)
       : ((await checkAgainstObservations(world, this.#user.acknowledged, records)) ??
+        (await checkErased(world, context.projections)) ??
         checkDestinations(world, records) ??
         checkClassic(world, this.story, records) ??
         checkFairness(world, records) ??

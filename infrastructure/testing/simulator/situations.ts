@@ -50,6 +50,7 @@ export const SITUATIONS = [
   'kept event evicted',
   'delivery records kept',
   'dismissed',
+  'event erased',
   'rule replaced',
   'rule disabled',
   'rule deleted',
@@ -248,6 +249,7 @@ export const situationsIn = (records: readonly RecordedEvent<DomainEvent>[]): Si
 const BY_TYPE: Partial<Record<DomainEvent['type'], Situation>> = {
   DuplicatesSuppressed: 'duplicate suppressed',
   DeliveriesDismissed: 'dismissed',
+  BusEventsErased: 'event erased',
   ConnectionDeauthorized: 'credentials erased',
   ApiDestinationSigningSet: 'signing secrets set',
   StoreOutageEnded: 'store outage recorded',

@@ -87,6 +87,8 @@ export type Request =
   | (Change & { readonly who: string })
   | { readonly do: 'publish'; readonly bus: BusName; readonly events: readonly EventSpec[] }
   | { readonly do: 'retain'; readonly bus: BusName; readonly days: number; readonly keeps?: boolean }
+  /** Erases an acknowledged event, counting back from the latest. */
+  | { readonly do: 'erase'; readonly back: number }
   | { readonly do: 'rotate' | 'deauthorize' }
 
 /** An API call to one node. If it `races`, the next step does not wait for its answer. */

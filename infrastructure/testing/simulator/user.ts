@@ -91,6 +91,10 @@ export class User {
         return client.classic('UpdateConnection', { Name: 'partner', ...this.#credentials() })
       case 'deauthorize':
         return client.classic('DeauthorizeConnection', { Name: 'partner' })
+      case 'erase': {
+        const chosen = this.acknowledged.at(-1 - step.back) ?? this.acknowledged[0]
+        return chosen && client.erase(chosen.eventId)
+      }
       case 'retain': {
         const StorageConfiguration = { RetentionPeriodInDays: step.days, KeepUndelivered: step.keeps }
         return client.v2('UpdateEventBus', { EventBusArn: this.arns.get(step.bus), StorageConfiguration })

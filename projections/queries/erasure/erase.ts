@@ -3,7 +3,7 @@ import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { parseResourceArn } from '../../../domain/aws/arn.js'
 import { structure, text } from '../../../domain/aws/shape.js'
-import { ERASED_PER_RECORD, type BusEventsErased } from '../../../domain/erasure.js'
+import { ERASED_PER_RECORD, type BusEventsErased, type ErasureFinished } from '../../../domain/erasure.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { allCopiesOf } from '../../delivery/lineage.js'
@@ -54,13 +54,17 @@ export interface Erased {
 }
 
 const ELSEWHERE = 'Targets, dead-letter queues, backups and exported bundles keep what they already have.'
+const IN_SOURCE = "A record that is still in the pipe's source will be read again, so remove it there."
 
 /** Lists the bus, the earlier ones of its name, and the archives of them all. An archive stands for its bus. */
 const logsOf = ({ projections }: QueryContext, given: string): Result<ResourceEntry[]> =>
   E.flatMap(resolveBusOrArchive(projections, given), (named) => {
     const bus = (named.kind === 'archive' && projections.directory.byId(busIdOf(named))) || named
     if (bus.foreign) return refuse('AccessDenied', `Only the account that owns ${bus.arn} can erase its events.`)
-    const buses = [bus, ...resourcesNamed(projections, given, bus).filter(({ id, foreign }) => id !== bus.id && !foreign)]
+    const buses = [
+      bus,
+      ...resourcesNamed(projections, given, bus).filter(({ id, foreign }) => id !== bus.id && !foreign),
+    ]
     return E.right([...buses, ...buses.flatMap(({ id }) => projections.directory.archivesOf(id))])
   })
 
@@ -105,16 +109,19 @@ const originalsLeft = async (context: QueryContext, { forwardedFrom }: Choice): 
 }
 
 const notSearched = (context: QueryContext, logs: readonly ResourceEntry[], { where }: EraseRequest): string[] =>
-  where !== undefined && logs.some((log) => log.kind !== 'archive' && outlivedIn(context, log).from < outlivedIn(context, log).below)
-    ? ['Some events have aged out while the requests and answers of their deliveries have not. Only a text can find those.']
+  where !== undefined &&
+  logs.some((log) => log.kind !== 'archive' && outlivedIn(context, log).from < outlivedIn(context, log).below)
+    ? [
+        'Some events have aged out while the requests and answers of their deliveries have not. Only a text can find those.',
+      ]
     : []
 
-/** Records the erasure on one log, and resolves with what remained once it has been carried out. */
+/** Records the erasure on one log, and gives a function that waits until it has been carried out. */
 const eraseOn = async (
   context: WritableQueryContext,
   logId: string,
   events: readonly BusEventsErased[],
-): Promise<Result<() => Promise<string[]>>> => {
+): Promise<Result<() => Promise<ErasureFinished[]>>> => {
   const { streams: heads, erasures } = context.projections
   const stream = streams.erasures(logId)
   let first = 0
@@ -125,10 +132,10 @@ const eraseOn = async (
   if (E.isLeft(recorded)) return recorded
   return E.right(async () => {
     while (erasures.unfinishedOf(logId)) await context.waitFor(stream, heads.headOf(stream).revision + 1)
-    const remains: string[] = []
+    const finished: ErasureFinished[] = []
     for await (const { event } of readStream(context, stream, { from: first }))
-      if (event.type === 'ErasureFinished' && event.beforeRevision > first) remains.push(...event.remains)
-    return remains
+      if (event.type === 'ErasureFinished' && event.beforeRevision > first) finished.push(event)
+    return finished
   })
 }
 
@@ -162,8 +169,10 @@ export const erase: Query<EraseRequest, Erased, WritableQueryContext> = {
       if (E.isLeft(wait)) return wait
       waits.push(wait.right)
     }
-    const remains = new Set<string>()
-    for (const wait of waits) for (const sentence of await wait()) remains.add(sentence)
+    const finished: ErasureFinished[] = []
+    for (const wait of waits) finished.push(...(await wait()))
+    const remains = new Set(finished.flatMap((each) => each.remains))
+    const unreached = logs.right[0]!.kind === 'pipe' ? [ELSEWHERE, IN_SOURCE] : [ELSEWHERE]
     for (const sentence of await originalsLeft(context, choice.right)) remains.add(sentence)
     return E.right({
       bus: logs.right[0]!.name,
@@ -174,7 +183,11 @@ export const erase: Query<EraseRequest, Erased, WritableQueryContext> = {
       examples: [...originals].filter((id) => !id.includes(' ')).slice(0, EXAMPLES_MAX),
       isComplete: !dryRun && remains.size === 0,
       remains: [...remains],
-      notes: [...notSearched(context, logs.right, request), ...(originals.size > 0 ? [ELSEWHERE] : [])],
+      notes: [
+        ...new Set(finished.flatMap(({ caveats = [] }) => caveats)),
+        ...notSearched(context, logs.right, request),
+        ...(originals.size > 0 ? unreached : []),
+      ],
     })
   },
 }

@@ -19,6 +19,7 @@ import { versionAt, type SubscriptionContext } from './subscription-context.js'
 import { termsOf } from '../context/terms.js'
 import { failurePolicyOf } from '../../../domain/delivery/failure-policy.js'
 import type { Stage } from '../../../domain/pipes/stage.js'
+import { ERASED, isErased } from '../../../domain/event-sourcing/erased.js'
 
 /** How a delivery was opened: by a live match, by a replay or by a redrive. */
 export interface Opening {
@@ -152,9 +153,12 @@ const callOf = (
   const resolved = recorded && readResolved(recorded)
   const parameters =
     resolved?.parameters ?? (Object.keys(configured.parameters).length > 0 ? configured.parameters : undefined)
-  const call = resolved?.request ?? requests[made.request ?? -1]
+  const stored = resolved?.request ?? requests[made.request ?? -1]
+  // Without its resolved parameters, an HTTP request would show the configured paths as though they had been sent.
+  const call =
+    stored && isErased(recorded) && type === 'api-destination' ? { ...stored, url: ERASED, headers: [] } : stored
   const sent = call && type === 'api-gateway' ? asHttp(call, parameters) : call
-  const showsParameters = recorded ?? (sent && (type !== 'api-destination' || sent.via))
+  const showsParameters = recorded ? !isErased(recorded) : sent && (type !== 'api-destination' || sent.via)
   return {
     request: sent && { method: sent.method, url: sent.url, headers: sent.headers, via: sent.via, body: bodyOf(sent) },
     parameters: showsParameters ? parameters : undefined,

@@ -152,9 +152,12 @@ export const openPostgresStore = async (url: string, options: PostgresStoreOptio
 
     // VACUUM FULL would stop every node for as long as it takes to copy the ledger, so it is left to the operator.
     purge: () =>
-      Promise.resolve([
-        `PostgreSQL keeps the old rows in its files until you run VACUUM FULL ${address.schema}.records, and in its write-ahead log until that is recycled. Its standbys and archived logs have them too.`,
-      ]),
+      Promise.resolve({
+        caveats: [],
+        remains: [
+          `PostgreSQL keeps the old rows in its files until you run VACUUM FULL ${address.schema}.records, and in its write-ahead log until that is recycled. Its standbys and archived logs have them too.`,
+        ],
+      }),
 
     startAt: (stream, revision) => Records.startAt(write, tail.seen, stream, revision),
 

@@ -11,6 +11,8 @@ export interface Access {
   write<A>(change: (records: Records) => A): Promise<A>
   /** Hands the space of what was dropped back to the file system. Resolves with whether the log is now empty. */
   returnSpace(): Promise<boolean>
+  /** Writes the file anew if it is small, and resolves with whether it did. */
+  vacuum(): Promise<boolean>
   close(): Promise<void>
 }
 
@@ -22,6 +24,7 @@ export const openReader = (folder: string, open = openToRead): Access => {
     read: (query) => query(records, records.lastPosition()),
     write: () => Promise.reject(new OperatorError(`The ledger in ${folder} is open read-only.`)),
     returnSpace: () => Promise.resolve(false),
+    vacuum: () => Promise.resolve(false),
     close: () => Promise.resolve(void db.close()),
   }
 }

@@ -1,7 +1,7 @@
 import { fdatasync } from 'node:fs'
 import { resolve } from 'node:path'
 import { promisify } from 'node:util'
-import { purgeLog } from '../../sqlite.js'
+import { purgeDatabase } from '../../sqlite.js'
 import { createFollowers } from '../followers.js'
 import type { EventStore, NewRecord } from '../event-store.js'
 import { openReader, type Access } from './access.js'
@@ -83,7 +83,12 @@ export const openSqliteStore = (
     erasePayloads: (erasures) =>
       attempt('write to', () => access.write((records) => erasures.forEach((each) => records.erasePayloads(each)))),
 
-    purge: () => purgeLog(ledgerFileIn(folder), () => attempt('write to', () => access.returnSpace())),
+    purge: () =>
+      purgeDatabase(
+        ledgerFileIn(folder),
+        () => attempt('write to', () => access.vacuum()),
+        () => attempt('write to', () => access.returnSpace()),
+      ),
 
     startAt: (stream, revision) =>
       attempt('write to', () => access.write((records) => records.startAt(stream, revision))),

@@ -3,7 +3,7 @@ import Database from 'better-sqlite3'
 import { causeOf } from '../../../support/errors.js'
 import { makeFolder, syncFolder } from '../../../support/folders.js'
 import { OperatorError } from '../../../support/operator-error.js'
-import { isFailedSync, returnSpace, stampOf } from '../../sqlite.js'
+import { isFailedSync, returnSpace, stampOf, vacuumIfSmall } from '../../sqlite.js'
 import type { Access } from './access.js'
 import { createCheckpointer } from './checkpointer.js'
 import * as Folder from './folder.js'
@@ -141,6 +141,10 @@ export const openWriter = (folder: string, sync: Sync, onChange: () => void): Ac
     async returnSpace() {
       await checkpointer.idle()
       return unlessFailed(() => returnSpace(db))
+    },
+    async vacuum() {
+      await checkpointer.idle()
+      return unlessFailed(() => vacuumIfSmall(db))
     },
     async close() {
       await groups.drained()

@@ -140,15 +140,17 @@ const tableFileOf = (db: Database.Database, failureOf: (cause: unknown) => Error
       db.exec('BEGIN')
     })
 
-  const returnSpace = () =>
+  const betweenTransactions = (work: (db: Database.Database) => boolean) => () =>
     use(() => {
       db.exec('COMMIT')
-      const isEmptied = Sqlite.returnSpace(db)
+      const isDone = work(db)
       db.exec('BEGIN')
-      return isEmptied
+      return isDone
     })
+  const returnSpace = betweenTransactions(Sqlite.returnSpace)
+  const vacuum = betweenTransactions(Sqlite.vacuumIfSmall)
 
-  return { name: db.name, assertUsable, use, commit, returnSpace, close, failure }
+  return { name: db.name, assertUsable, use, commit, returnSpace, vacuum, close, failure }
 }
 
 export type TableFile = ReturnType<typeof tableFileOf>

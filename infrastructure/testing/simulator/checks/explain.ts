@@ -68,6 +68,7 @@ export const checkUndelivered = async (
   const { projections, nowMs } = queryContext
   for (const { subscriberId, sequence, end } of redrivableIn(records, nowMs - (1 + KEPT_DAYS) * DAY_MS)) {
     const entry = projections.directory.byId(subscriberId)!
+    if (projections.erasures.isErased(entry.busId!, sequence)) continue
     const [event, subscriber] = [formatSequence(sequence), permanentNameOf(entry)]
     const answer = await explain.ask(queryContext, { event, subscriber })
     const [outcome] = E.isRight(answer) ? answer.right.subscribers : []

@@ -96,7 +96,9 @@ export const checkAgainstObservations = async (
     const [kept] = await world.ledger.read(recorded.stream, recorded.revision, 1)
     if (kept?.hash !== recorded.hash && world.clock.nowMs() - recorded.timeMs < DAY_MS)
       return lost(`Event ${eventId} was dropped from the store within its retention period.`)
-    for (const { name, ...route } of mustReach) {
+    // An event that is erased before it is matched has no delivery, and so no end.
+    const isErased = records.some(({ event }) => event.type === 'BusEventsErased' && event.eventIds.includes(eventId))
+    for (const { name, ...route } of isErased ? [] : mustReach) {
       const key = keyOf(route, eventId)
       if (!accepted.has(key) && !ended.has(key))
         return lost(`Event ${eventId} was acknowledged, but ${name}'s target never took it and no end says why.`)

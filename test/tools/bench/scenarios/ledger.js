@@ -53,6 +53,18 @@ export async function* ledger(sitting) {
   yield row('Publish to delivery, in the last fifth', moments.at(-1).rate, 'events/s')
   yield* questions(server, moments, run)
   yield* consoleRows(server, { bus: 'orders', subscriber: resource })
+  const erase = async (stage) => {
+    const request = { bus: 'orders', ids: [moments[stage].event], reason: 'A benchmark' }
+    assert.equal((await server.inspector.erase(request)).isComplete, true)
+  }
+  // The last stage's event is left, since a search looks for it below.
+  const ERASED = STAGES - 1
+  yield row(
+    `erase --id, on ${counted(count)} events`,
+    await medianMs(ERASED, erase),
+    'ms',
+    onlyIf(count >= 1e6, atMost(1000)),
+  )
   await server.stop()
   const kilobytes = bytesIn(server.ledger) / count / 1000
   yield row('Disk for an event of 1 KB, delivered once', kilobytes, 'KB', onlyIf(sitting.scale >= 1, atMost(1.6)))
@@ -62,12 +74,16 @@ export async function* ledger(sitting) {
   const lastOrder = order(count - 1).detail.orderId
   const isWhole = (answer) => assert.equal(JSON.parse(answer).checked.busEvents, count)
   for (const { name, args, folder = server.ledger, least, check } of [
-    { args: ['what-if', resource, update], check: (answer) => assert.equal(JSON.parse(answer).matchedBefore, count) },
+    {
+      args: ['what-if', resource, update],
+      check: (answer) => assert.equal(JSON.parse(answer).matchedBefore, count - ERASED),
+    },
     {
       // Every event matches and was given, so each must be looked up among the recorded matches.
       name: 'redrive --missed',
       args: ['redrive', resource, '--missed', '--dry-run'],
-      check: (answer) => assert.deepEqual([JSON.parse(answer).missed.scanned, JSON.parse(answer).selected], [count, 0]),
+      check: (answer) =>
+        assert.deepEqual([JSON.parse(answer).missed.scanned, JSON.parse(answer).selected], [count - ERASED, 0]),
     },
     {
       name: 'events --contains',

@@ -20,6 +20,7 @@ import { capitalized, counted, escapeLines, number } from '../../words.js'
 import { Results } from '../events/results.js'
 import { useBuses } from '../events/search.js'
 import { Journey, outcomeName } from './journey.js'
+import { EraseButton } from '../events/erase.js'
 
 const LISTED_AT_ONCE = 30
 
@@ -55,7 +56,12 @@ const EventCard = ({ explanation: { event, record } }: { explanation: Explanatio
           ? 'What is known of the event'
           : `The ${record ? 'record' : 'event'}, as ${event.busKind === 'classic-bus' ? 'rules' : 'filters'} see it`
       }
-      tools={<Copy label="Copy data" text={() => ('text' in data ? data.text : data.base64)} />}
+      tools={
+        <>
+          <EraseButton request={{ bus: busArn, ids: [event.id] }} isOffered={!event.erased} />
+          <Copy label="Copy data" text={() => ('text' in data ? data.text : data.base64)} />
+        </>
+      }
     >
       <div class="columns padded">
         <div class="stack">

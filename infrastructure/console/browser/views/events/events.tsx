@@ -8,6 +8,7 @@ import { QueryResult, Empty } from '../../parts/notices.js'
 import { go, linkWith, type UrlParams } from '../../route.js'
 import { Results } from './results.js'
 import { useBuses } from './search.js'
+import { EraseButton } from './erase.js'
 
 const SEARCH_FORM = 'event-search'
 
@@ -79,6 +80,12 @@ const Search = ({ buses, query }: { buses: readonly Name[]; query: UrlParams }) 
         />
         <button class="primary">Search</button>
       </QueryForm>
+      {/* An erasure takes a text or a pattern alone, so it is offered only where the search shows what it would choose. */}
+      {bus !== undefined && !query.contains !== !query.where && !query.since && !query.until && !query.verdict && (
+        <div class="row">
+          <EraseButton request={{ bus, contains: query.contains, where: query.where }} />
+        </div>
+      )}
       <Results key={bus} bus={bus} buses={buses} query={{ ...query, subscriber }} />
     </>
   )
