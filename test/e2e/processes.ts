@@ -12,6 +12,9 @@ import { clientConfig } from '../support/test-bus.js'
 
 const MAIN = fileURLToPath(new URL('../../dist/infrastructure/cli/main.js', import.meta.url))
 
+/** Most processes end before optimized code could pay for its compilation, which takes a fifth of their time. */
+const UNOPTIMIZED = ['--no-opt', '--liftoff-only']
+
 export const scratchFolder = () => {
   const folder = mkdtempSync(join(tmpdir(), 'ledgerbus-e2e-'))
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }))
@@ -24,9 +27,17 @@ export const jsonLines = (text) =>
     .filter(Boolean)
     .map((line) => JSON.parse(line))
 
-export const start = (args, { env = {}, cwd = tmpdir(), program = [MAIN], detached = false } = {}) => {
+export const start = (
+  args,
+  { env = {}, cwd = tmpdir(), program = [MAIN], detached = false, optimized = false } = {},
+) => {
   const { AWS_ACCESS_KEY_ID, AWS_REGION, AWS_DEFAULT_REGION, LEDGERBUS_SECRETS_KEY, ...inherited } = process.env
-  const child = spawn(process.execPath, [...program, ...args], { cwd, detached, env: { ...inherited, ...env } })
+  const flags = optimized ? [] : UNOPTIMIZED
+  const child = spawn(process.execPath, [...flags, ...program, ...args], {
+    cwd,
+    detached,
+    env: { ...inherited, ...env },
+  })
   const output = { stdout: '', stderr: '' }
   for (const name of ['stdout', 'stderr']) child[name].setEncoding('utf8').on('data', (text) => (output[name] += text))
   // A command may rightly finish without reading all of its input.

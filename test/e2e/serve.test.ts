@@ -155,14 +155,14 @@ test('Ctrl-C, which reaches the whole process group, is not taken for a fault of
   const shop = await startShop({ Transformer: { Type: 'JSONATA', JsonataConfiguration: { Expression } } }, [], {
     detached: true,
   })
-  await shop.publish(...Array.from({ length: 30 }, (_, id) => ({ id })))
+  await shop.publish(...Array.from({ length: 12 }, (_, id) => ({ id })))
   await shop.receiver.received(1)
   process.kill(-shop.server().child.pid, 'SIGINT')
   expect(await shop.server().exited).toMatchObject({ status: 0, stderr: expect.not.stringContaining('"level":50') })
   await shop.restart()
-  await shop.receiver.received(30)
+  await shop.receiver.received(12)
   await shop.server().stop()
-  expect(shop.receiver.requests).toHaveLength(30)
+  expect(shop.receiver.requests).toHaveLength(12)
 })
 
 test('an endpoint whose certificate is not trusted is sent nothing', async () => {

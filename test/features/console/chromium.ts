@@ -1,4 +1,4 @@
-// One real browser for a file's tests. Any page that breaks its policy, throws, or reaches for another host fails its test.
+// One real browser for each worker. Any page that breaks its policy, throws, or reaches for another host fails its test.
 import { createHash, X509Certificate } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
@@ -48,16 +48,21 @@ const launch = async () => {
 
 let launching
 
-/** Test files share this module, so a fixture closes each file's browser where a hook would close only the first. */
-// eslint-disable-next-line no-empty-pattern -- Vitest reads the fixtures that one needs from this pattern.
-const closeAfterFile = async ({}, use) => {
-  await use()
+/** A file that installs `page.clock` must call this after its tests, because nothing else takes that clock away. */
+export const closeBrowser = async () => {
   await (await launching)?.browser.close()
   launching = undefined
 }
 
+/** Test files share this module, so a fixture closes the browser. A hook would do so after the first file. */
+// eslint-disable-next-line no-empty-pattern -- Vitest reads the fixtures that one needs from this pattern.
+const closeAtEnd = async ({}, use) => {
+  await use()
+  await closeBrowser()
+}
+
 export const browserTest = test
-  .extend({ closing: [closeAfterFile, { scope: 'file', auto: true }] })
+  .extend({ closing: [closeAtEnd, { scope: 'worker', auto: true }] })
   .skipIf(!executablePath)
 
 /** A window is costly, so the tests take turns with one. Each has its own port, and so its own origin. */

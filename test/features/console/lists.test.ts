@@ -1,11 +1,13 @@
 // The console's lists of events and records, its inputs, and what it says when its server or its ledger fails.
 import Database from 'better-sqlite3'
 import { join } from 'node:path'
-import { expect, onTestFinished } from 'vitest'
+import { afterAll, expect, onTestFinished } from 'vitest'
 import { scratchFolder } from '../../e2e/processes.js'
 import { held, numbers, rawEntry } from '../../support/scene.js'
-import { browserTest as test, openConsole } from './chromium.js'
+import { browserTest as test, closeBrowser, openConsole } from './chromium.js'
 import { startBus, startShop } from './servers.js'
+
+afterAll(closeBrowser)
 
 /** The page's timers run as usual, and a test can skip a live view's rest or the wait for a silent server. */
 const openWithClock = async (url) => {
