@@ -1,8 +1,9 @@
 // Turns a stack's EventBridge resources into definitions. Properties are the API's members, except as written here.
 import { startOf } from '../../support/excerpt.js'
 import { at, doubtsOf, entriesOf, isInDoubt, itemsOf, mappingOf, nodeOf, textOf, withMembers } from '../node.js'
-import type { Draft, Node } from '../node.js'
+import type { Draft, Node, Scalar } from '../node.js'
 import { unsupported, type Definition, type Findings } from '../reading.js'
+import { withStandInsForSecrets } from '../secrets.js'
 import type { SetUpKind } from '../set-up.js'
 import { isMacro, TO_EXPAND, undecided } from './intrinsics.js'
 import { resourceTypeOf } from '../resource-types.js'
@@ -45,10 +46,13 @@ const inEcsSpelling = renaming({
   AwsVpcConfiguration: 'awsvpcConfiguration',
 })
 
+/** A map's key cannot be marked as a secret, so it gets its stand-in here. */
+const keyOfTag = (tag: Node): string => withStandInsForSecrets(at(tag, 'Key') as Scalar).text
+
 const withTagsAsMap = inMember('Tags', (tags) =>
   tags.kind === 'list' && tags.items.every((tag) => isInDoubt(tag) || textOf(at(tag, 'Key')) !== undefined)
     ? mappingOf(
-        tags.items.map((tag) => [textOf(at(tag, 'Key'))!, at(tag, 'Value') ?? '']),
+        tags.items.map((tag) => [keyOfTag(tag), at(tag, 'Value') ?? '']),
         tags.line,
       )
     : tags,

@@ -167,8 +167,12 @@ export class Stack implements Scope {
     const supplied = this.surroundings.supplied.inStack(this.name, text)
     // A listing has the exports as they were deployed, and a template that is read beside it may change them.
     const exported = supplied && !supplied.isFromSource ? undefined : this.surroundings.exported(this.home, text)
+    const key = withStandInsForSecrets(name).text
     return (
-      exported ?? this.#supplied(text, line) ?? this.#notAmongSources(text, `No source exports ${quoted(name)}.`, line)
+      exported ??
+      this.#supplied(text, line) ??
+      this.#supplied(key, line) ??
+      this.#notAmongSources(key, `No source exports ${quoted(name)}.`, line)
     )
   }
 
@@ -216,7 +220,7 @@ export class Stack implements Scope {
       return { ...node, entries: new Map([...node.entries].map(([key, value]) => [key, this.resolved(value)!])) }
     if (!node?.text.includes('{{resolve:')) return node
     return this.evaluator.replaced(node, DYNAMIC_REFERENCE, ([, service = '', name = '']) =>
-      this.#lookUp(service, name, node.line),
+      this.#lookUp(service, withStandInsForSecrets({ ...node, text: name }).text, node.line),
     )
   }
 

@@ -275,6 +275,23 @@ Resources:
     expect(allowed.request.Crm.InvocationEndpoint).toBe('https://a.test/hunter2')
   })
 
+  test('a secret is not shown as the key of a tag, or as part of a name that is looked up', () => {
+    const setUp = read(`
+Parameters: {Key: {Type: String, NoEcho: true, Default: hunter2}}
+Resources:
+  Bus: {Type: AWS::EventsV2::EventBus, Properties: {Tags: [{Key: !Ref Key, Value: a}]}}
+  Rule:
+    Type: AWS::Events::Rule
+    Properties:
+      ScheduleExpression: rate(1 day)
+      Targets:
+        - {Id: a, Arn: '${arn('sqs', 'q')}', Input: {Fn::ImportValue: !Ref Key}}
+        - {Id: b, Arn: '${arn('sqs', 'q')}', Input: !Sub '{{resolve:ssm:/\${Key}}}'}
+`)
+    expect([setUp.errors, setUp.resources.length]).toEqual([[], 2])
+    expect(JSON.stringify(setUp)).not.toContain('hunter2')
+  })
+
   test('different uses of one unknown value get different stand-ins', () => {
     const inputs = [
       ['!Select [0, !Ref P]'],
