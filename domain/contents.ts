@@ -279,7 +279,7 @@ const ROWS: { readonly [Type in DomainEvent['type']]?: Row<Members, Members> } =
   DeliveryAttemptsSucceeded: attempts,
   DeliveryAttemptsFailed: attempts,
   DeliveriesEnded: ofTexts('letters', ['message', 'targetRequestId'], quoteOf),
-  DeadLetterWritesTried: ofTexts('writes', ['message'], quoteOf),
+  DeadLetterWritesTried: ofTexts('writes', ['message', 'targetRequestId'], quoteOf),
   BusEventsKept: copy,
   StepsObserved: steps,
 }

@@ -124,7 +124,7 @@ export const purgeDatabase = async (
     if (await emptyLog()) return { remains: [], caveats }
     await setTimeout(PURGE_PAUSE_MS)
   }
-  const held = `${file} and its write-ahead log may hold old copies, because something is reading them. End it, and erase one of the events again by its id.`
+  const held = `${file} and its write-ahead log may hold old copies, because something is reading them. End it, and erase again.`
   return { remains: [held], caveats }
 }
 

@@ -10,6 +10,8 @@ export interface EraseOptions extends ReadOptions, OutputOptions, Omit<EraseRequ
 }
 
 const outcomeOf = ({ bus, dryRun, selected, copies, isComplete }: Erased): string => {
+  if (selected === 0 && !dryRun && !isComplete)
+    return `No more events fit, but the last erasure on ${bus} is still not complete.`
   if (selected === 0) return `There is nothing to erase: no event of ${bus} or its archives fits.`
   const events = `${plural(selected, 'event')} of ${bus}${copies > 0 ? ` and ${copies === 1 ? '1 copy' : `${copies} copies`}` : ''}`
   if (dryRun) return `This would erase ${events}. Nothing was changed.`
@@ -26,7 +28,9 @@ export const erasedInWords = (answer: Erased): Line[] => [
 export const erase = async (bus: string, options: EraseOptions): Promise<void> => {
   const { id: ids, contains, where, reason, dryRun } = options
   if (options.ledger !== undefined && !dryRun)
-    throw new OperatorError('Only a running server can erase. Give its --endpoint in place of --ledger, or add --dry-run.')
+    throw new OperatorError(
+      'Only a running server can erase. Give its --endpoint in place of --ledger, or add --dry-run.',
+    )
   const request = { bus, ids, contains, where, reason, dryRun }
   const answer = await inspect(options, (inspector, watch) => inspector.erase(request, watch))
   report(options, answer, ...erasedInWords(answer))

@@ -7,7 +7,7 @@ import { ERASED_PER_RECORD, type BusEventsErased, type ErasureFinished } from '.
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
 import { allCopiesOf } from '../../delivery/lineage.js'
-import { readStream } from '../../ledger/read-stream.js'
+import { readBackwards, readStream, retainedIn } from '../../ledger/read-stream.js'
 import type { ResourceEntry } from '../../resources/directory.js'
 import type { Query, QueryContext } from '../context/query.js'
 import { resourceName, several, yesOrNo } from '../context/request-fields.js'
@@ -68,13 +68,25 @@ const logsOf = ({ projections }: QueryContext, given: string): Result<ResourceEn
     return E.right([...buses, ...buses.flatMap(({ id }) => projections.directory.archivesOf(id))])
   })
 
+/** Matches a string in JSON, and its colon if it is a key. */
+const STRING = /"((?:[^"\\]|\\.)*)"(\s*:)?/g
+/** A pattern's shorter values would turn up in a reason by chance. */
+const SOUGHT_LENGTH_MIN = 5
+
+const soughtBy = ({ contains, where = '' }: EraseRequest): string[] =>
+  contains === undefined
+    ? [...where.matchAll(STRING)].flatMap(([, text = '', colon]) =>
+        colon || text.length < SOUGHT_LENGTH_MIN ? [] : text,
+      )
+    : [contains]
+
 const choose = async (context: QueryContext, logs: ResourceEntry[], request: EraseRequest): Promise<Result<Choice>> => {
   const { ids, contains, where, reason } = request
   if ([ids?.[0], contains, where].filter((each) => each !== undefined).length !== 1)
     return refuse('InvalidInput', 'Choose the events in exactly one way: by ids, by contains or by where.')
   if (contains?.trim() === '') return refuse('InvalidInput', 'The text is blank, which nearly every event contains.')
   if (reason.trim() === '') return refuse('InvalidInput', 'The reason is blank.')
-  if (contains !== undefined && literalPattern(contains).test(reason))
+  if (soughtBy(request).some((sought) => literalPattern(sought).test(reason)))
     return refuse('InvalidInput', 'The reason is kept for ever, so it must not have the text that is to be erased.')
   if (ids?.length) return chooseByIds(context, logs, ids)
   const fits = criteriaOf({ contains, where })
@@ -139,6 +151,25 @@ const eraseOn = async (
   })
 }
 
+/**
+ * Returns the log's last erasures again, unless they were complete. Erased events can no longer be found by a search, so
+ * a command that is repeated would otherwise report success for what is still there.
+ */
+const incompleteOn = async (context: QueryContext, logId: string): Promise<BusEventsErased[]> => {
+  const stream = streams.erasures(logId)
+  const again: BusEventsErased[] = []
+  let beforeRevision: number | undefined
+  for await (const { event, revision } of readBackwards(context, stream, retainedIn(context, stream))) {
+    if (event.type === 'ErasureFinished') {
+      if (again.length > 0 || event.remains.length === 0) break
+      beforeRevision ??= event.beforeRevision
+    }
+    if (event.type === 'BusEventsErased' && event.partOf === undefined && revision < (beforeRevision ?? Infinity))
+      again.unshift(event)
+  }
+  return again
+}
+
 const recordsOf = (chosen: readonly { sequence?: number; eventId?: string }[], reason: string): BusEventsErased[] => {
   const records: BusEventsErased[] = []
   for (let from = 0; from < chosen.length; from += ERASED_PER_RECORD) {
@@ -163,9 +194,11 @@ export const erase: Query<EraseRequest, Erased, WritableQueryContext> = {
     const copies = countCopies(context, choice.right)
 
     // Every erasure is recorded before any is waited for, so that a caller who leaves does not leave some undone.
+    const records = new Map([...byLog].map(([id, chosen]) => [id, recordsOf([...chosen.values()], request.reason)]))
+    if (byLog.size === 0) for (const { id } of logs.right) records.set(id, await incompleteOn(context, id))
     const waits = []
-    for (const [logId, chosen] of dryRun ? [] : byLog) {
-      const wait = await eraseOn(context, logId, recordsOf([...chosen.values()], request.reason))
+    for (const [logId, events] of dryRun ? [] : records) {
+      const wait = await eraseOn(context, logId, events)
       if (E.isLeft(wait)) return wait
       waits.push(wait.right)
     }

@@ -8,7 +8,18 @@ import { openPostgresStore } from '../../../infrastructure/storage/event-store/p
 import { contentsIn } from '../../../infrastructure/storage/event-store/record-format.js'
 import { writeBundle } from '../../../infrastructure/transfer/export.js'
 import { freshLedgerUrl, hasPostgres } from '../../support/postgres.js'
-import { dataFilter, DAY, held, HOUR, jsonata, MINUTE, rawEntry, ROLE, SECOND, startScene } from '../../support/scene.js'
+import {
+  dataFilter,
+  DAY,
+  held,
+  HOUR,
+  jsonata,
+  MINUTE,
+  rawEntry,
+  ROLE,
+  SECOND,
+  startScene,
+} from '../../support/scene.js'
 import { temporaryFolder } from '../../support/sqlite-fixtures.js'
 import { startTestBus } from '../../support/test-bus.js'
 import { BILLING, startAccounts } from '../api/accounts-fixtures.js'
@@ -98,7 +109,9 @@ test('nothing of an event is left in any file or answer, and the others keep eve
 test('the rest of a FIFO group keeps its order', async () => {
   const scene = await startScene()
   const subscriber = await scene.subscribe({ Type: 'FIFO', State: 'STOPPED' })
-  const ids = (await scene.publish(...[1, 2, 3, 4].map((n) => rawEntry(n, { EventGroupId: 'g' })))).map((each) => each.EventId)
+  const ids = (await scene.publish(...[1, 2, 3, 4].map((n) => rawEntry(n, { EventGroupId: 'g' })))).map(
+    (each) => each.EventId,
+  )
   await erase(scene, { ids: [ids[0], ids[2]] })
   expect(await scene.inspector.verify({})).toMatchObject({ ok: true })
   let failures = 2
@@ -119,7 +132,10 @@ test.each([200, 503])('an attempt that is under way and gets %i brings nothing b
   expect(await scene.inspector.erase({ bus: 'orders', ids: [EventId], reason: REASON })).toMatchObject(COMPLETE)
   release(echo(status, scene.requests[0]))
   await scene.clock.advance(MINUTE)
-  expect([await verdictsOf(scene, EventId), scene.requests.length]).toEqual([{ ship: status === 200 ? 'delivered' : 'erased' }, 1])
+  expect([await verdictsOf(scene, EventId), scene.requests.length]).toEqual([
+    { ship: status === 200 ? 'delivered' : 'erased' },
+    1,
+  ])
   await expectGone(scene, [EventId])
 })
 
@@ -146,7 +162,8 @@ test("a batch's answer goes for all of its events, and their dead letter is writ
   let isQueueAway = true
   const routes = {
     [QUEUE]: ({ entries }) => Promise.reject(new Error(`Refused ${entries.map(({ payload }) => payload)}`)),
-    [LETTERS]: ({ entries }) => (isQueueAway ? Promise.reject(new Error('Away')) : void letters.push(`${entries[0].payload}`)),
+    [LETTERS]: ({ entries }) =>
+      isQueueAway ? Promise.reject(new Error('Away')) : void letters.push(`${entries[0].payload}`),
   }
   const scene = await startScene({ settings: { routes } })
   await scene.subscribe({ Name: 'retried', target: QUEUE })
@@ -188,39 +205,52 @@ test('a text also finds what deliveries hold of an event that has aged out', asy
   await expectGone(scene, [])
 })
 
-test.each(['at once', 'after they aged out of the buses'])('archived, replayed and forwarded copies go %s', async (when) => {
-  const scene = await startRules()
-  const [shop, next] = ['shop', 'next'].map((name) => `${EVENTS}:event-bus/${name}`)
-  await scene.classic.createEventBus({ Name: 'next' })
-  const { ArchiveArn } = await scene.classic.createArchive({ ArchiveName: 'first', EventSourceArn: shop })
-  await scene.classic.createArchive({ ArchiveName: 'second', EventSourceArn: next })
-  await scene.rule('untargeted', [])
-  await scene.putRule('on')
-  await scene.putTargets('on', [{ Id: 'next', Arn: next, RoleArn: ROLE }, scene.target('hook', { InputPath: '$.detail', HttpParameters: { HeaderParameters: { who: '$.detail.who' } } })])
-  const [EventStartTime, EventEndTime] = [-HOUR, HOUR].map((offsetMs) => new Date(scene.clock.nowMs() + offsetMs))
-  const replay = async (ReplayName) => {
-    await scene.classic.startReplay({ ReplayName, EventSourceArn: ArchiveArn, EventStartTime, EventEndTime, Destination: { Arn: shop } })
-    await scene.clock.advance(MINUTE)
-  }
-  const [id] = [await scene.send({ status: 'paid', who: MARK }), await scene.send({ status: 'paid', who: OTHER })]
-  await replay('before')
-  if (when !== 'at once') await scene.clock.advance(30 * DAY)
-  const sized = await scene.classic.describeArchive({ ArchiveName: 'first' })
+test.each(['at once', 'after they aged out of the buses'])(
+  'archived, replayed and forwarded copies go %s',
+  async (when) => {
+    const scene = await startRules()
+    const [shop, next] = ['shop', 'next'].map((name) => `${EVENTS}:event-bus/${name}`)
+    await scene.classic.createEventBus({ Name: 'next' })
+    const { ArchiveArn } = await scene.classic.createArchive({ ArchiveName: 'first', EventSourceArn: shop })
+    await scene.classic.createArchive({ ArchiveName: 'second', EventSourceArn: next })
+    await scene.rule('untargeted', [])
+    await scene.putRule('on')
+    await scene.putTargets('on', [
+      { Id: 'next', Arn: next, RoleArn: ROLE },
+      scene.target('hook', { InputPath: '$.detail', HttpParameters: { HeaderParameters: { who: '$.detail.who' } } }),
+    ])
+    const [EventStartTime, EventEndTime] = [-HOUR, HOUR].map((offsetMs) => new Date(scene.clock.nowMs() + offsetMs))
+    const replay = async (ReplayName) => {
+      await scene.classic.startReplay({
+        ReplayName,
+        EventSourceArn: ArchiveArn,
+        EventStartTime,
+        EventEndTime,
+        Destination: { Arn: shop },
+      })
+      await scene.clock.advance(MINUTE)
+    }
+    const [id] = [await scene.send({ status: 'paid', who: MARK }), await scene.send({ status: 'paid', who: OTHER })]
+    await replay('before')
+    if (when !== 'at once') await scene.clock.advance(30 * DAY)
+    const sized = await scene.classic.describeArchive({ ArchiveName: 'first' })
 
-  expect(await erase(scene, { ids: [id] }, 'shop')).toMatchObject({ erased: 1, ...COMPLETE })
-  await expectGone(scene, when === 'at once' ? [id] : [])
-  expect((await scene.classic.describeArchive({ ArchiveName: 'first' })).SizeBytes).toBe(sized.SizeBytes)
-  scene.requests.length = 0
-  await replay('after')
-  expect(scene.bodies()).toEqual([expect.stringContaining(OTHER)])
-  await expectGone(scene, [])
-})
+    expect(await erase(scene, { ids: [id] }, 'shop')).toMatchObject({ erased: 1, ...COMPLETE })
+    await expectGone(scene, when === 'at once' ? [id] : [])
+    expect((await scene.classic.describeArchive({ ArchiveName: 'first' })).SizeBytes).toBe(sized.SizeBytes)
+    scene.requests.length = 0
+    await replay('after')
+    expect(scene.bodies()).toEqual([expect.stringContaining(OTHER)])
+    await expectGone(scene, [])
+  },
+)
 
 test('a restart finishes an erasure that was cut off, and until then the contents are hidden', async () => {
   const store = createMemoryStore()
   const failed = held()
   let isBroken = true
-  const erasePayloads = (erasures) => (isBroken ? (failed.release(), Promise.reject(new Error('No room'))) : store.erasePayloads(erasures))
+  const erasePayloads = (erasures) =>
+    isBroken ? (failed.release(), Promise.reject(new Error('No room'))) : store.erasePayloads(erasures)
   const scene = await startScene({ ledger: { ...store, erasePayloads } })
   await scene.subscribe()
   const [{ EventId }] = await scene.publish(marked(MARK))
@@ -251,6 +281,7 @@ test.each([
   [{ contains: 'a', where: '{"a":[1]}' }, 'exactly one way'],
   [{ contains: ' ' }, 'blank'],
   [{ contains: 'request 47' }, 'kept for ever'],
+  [{ where: '{"a":["request 47"]}' }, 'kept for ever'],
   [{ where: '{' }, 'pattern cannot be used'],
   [{ ids: ['nonesuch'] }, 'No retained event'],
 ])('%j is refused, and records nothing', async (choice, message) => {
@@ -269,6 +300,7 @@ describe('what cannot be erased is reported', () => {
       isComplete: false,
       remains: [expect.stringMatching(/cannot rewrite a record, so the contents stay in 2 records \(0 of events-/)],
     })
+    expect(await erase(scene, { contains: MARK })).toMatchObject({ erased: 0, isComplete: false })
     await scene.restart()
     await scene.settle()
     expect(JSON.stringify([await collect(scene.inspector.log({})), scene.requests])).not.toContain(MARK)
@@ -282,7 +314,10 @@ describe('what cannot be erased is reported', () => {
     const scene = await startScene({ ledger })
     await scene.subscribe({ Transformer: jsonata('$events.Data') })
     const [{ EventId }] = await scene.publish(marked(MARK), marked(OTHER))
-    expect(await erase(scene, { ids: [EventId] })).toMatchObject({ isComplete: false, remains: [expect.stringContaining('VACUUM FULL')] })
+    expect(await erase(scene, { ids: [EventId] })).toMatchObject({
+      isComplete: false,
+      remains: [expect.stringContaining('VACUUM FULL')],
+    })
     await expectGone(scene, [EventId])
   })
 
@@ -323,6 +358,7 @@ describe('what cannot be erased is reported', () => {
     expect((await billing.inspector.explain({ event: EventId })).event.erased).toEqual({ time: expect.any(String) })
     expect(await billing.inspector.erase({ ...request, bus: theirs })).toMatchObject({ erased: 1, ...COMPLETE })
     expect(await markedRecords(bus.ledger)).toEqual([])
+    expect(await orders.inspector.erase(request)).toMatchObject({ erased: 0, ...COMPLETE })
   })
 
   test('on the bus that an event was forwarded from', async () => {
