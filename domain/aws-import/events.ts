@@ -112,6 +112,10 @@ const ImportStarted = domainEvent('ImportStarted', { digest: t.string })
 const LedgerImported = domainEvent('LedgerImported', {}, { importedMs: t.number })
 const LedgerReleased = domainEvent('LedgerReleased', {})
 
+/** A ledger that was made from a scoped bundle keeps the bundle's lines in this stream, for `verify` to check again. */
+export const PROOF_STREAM = 'custody-proof'
+const BundleLineKept = domainEvent('BundleLineKept', { line: t.string })
+
 /** The import state of one copy of a ledger. These events are neither exported nor part of its digest. */
-export const ImportStateEvent = t.union([ImportStarted, LedgerImported, LedgerReleased])
+export const ImportStateEvent = t.union([ImportStarted, LedgerImported, LedgerReleased, BundleLineKept])
 export type ImportStateEvent = t.TypeOf<typeof ImportStateEvent>

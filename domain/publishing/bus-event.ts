@@ -24,17 +24,18 @@ export interface PublishedRecord {
   readonly documents?: readonly (JsonDocument | undefined)[]
 }
 
-export const busEventsOf = (
-  /** If the record holds only part of a publish, `places` gives each entry's index in the original. */
-  published: Omit<BusEventsPublished, 'type'> & { readonly places?: readonly number[] },
-  revision: number,
-  recordedMs: number,
-): BusEvent[] =>
+/** If the record holds only part of a publish, `places` gives each entry's index in the original. */
+type Published = Omit<BusEventsPublished, 'type'> & { readonly places?: readonly number[] }
+
+export const sequenceIn = ({ places }: Published, revision: number, index: number): number =>
+  sequenceAt(revision, places?.[index] ?? index)
+
+export const busEventsOf = (published: Published, revision: number, recordedMs: number): BusEvent[] =>
   published.entries.map((entry, index) => {
     const payload = published.payloads[index]
     if (!payload) throw new Error(`Bus event ${entry.id} has no payload`)
     const ingestedMs = entry.seen?.ingestedMs ?? recordedMs
-    const sequence = sequenceAt(revision, published.places?.[index] ?? index)
+    const sequence = sequenceIn(published, revision, index)
     return { sequence, ingestedMs, account: published.account, entry, payload }
   })
 

@@ -156,7 +156,7 @@ export class FactGatherer {
     const kept = this.keptFor.find((each) => each.subscriberId === subscriberId)?.sequences ?? []
     const hasSequence = (sequence: number) =>
       revisionOf(sequence) === revisionOf(kept[0] ?? -1) && kept.includes(sequence)
-    const event = select(recorded.event, {
+    const event = selectFrom(recorded.event, {
       subscriberId,
       hasSequence,
       hasAttempt: ({ sequence, number, retryAtMs }) => {
@@ -224,7 +224,8 @@ const selectAttempts = <Event extends Extract<DeliveryEvent, { attempts: unknown
   return { ...event, behindUntil, attempts, requests: requests.used, payloads: payloads.used }
 }
 
-const select = (fact: DeliveryFact, selection: Selection): DeliveryFact => {
+/** Narrows a domain event to one subscriber and some of its bus events. */
+export const selectFrom = (fact: DeliveryFact, selection: Selection): DeliveryFact => {
   const isSelected = (sequence: number) => selection.hasSequence(sequence)
   switch (fact.type) {
     case 'BusEventsMatched':

@@ -7,6 +7,7 @@ import { readDigest, type DigestPart } from '../../projections/laws/digest.js'
 import { verificationOf, type Verification } from '../../projections/laws/verification.js'
 import type { EventStore } from '../storage/event-store/event-store.js'
 import { pagesAfter, truncationsIn } from '../storage/event-store/reading.js'
+import { isOfScopedBundle, verifyScoped } from '../transfer/scoped/verify.js'
 import { Verifier } from './verifier.js'
 import type { RawQueryContext } from './registry.js'
 import { LAW_NAMES } from './laws.js'
@@ -63,7 +64,8 @@ const verifyOnce = async ({ sources, watch }: RawQueryContext, digest: DigestPar
       nowMs: verifier.nowMs,
     })
     const isOvertaken =
- (await wasOvertaken(ledger, verifier, answer.ok).catch(() => false)) || (!answer.ok && (await wasErasedAfter(ledger, startedAt).catch(() => false)))
+      (await wasOvertaken(ledger, verifier, answer.ok).catch(() => false)) ||
+      (!answer.ok && (await wasErasedAfter(ledger, startedAt).catch(() => false)))
     return { answer, isOvertaken }
   } finally {
     for (const each of [saved, scratch, notes]) each.close()
@@ -76,6 +78,8 @@ export const verify: Query<VerifyRequest, Verification, RawQueryContext> = {
   async ask(records, { digest }) {
     const keptDigest = digest === undefined ? E.right(undefined) : readDigest(digest)
     if (E.isLeft(keptDigest)) return keptDigest
+    if (await isOfScopedBundle(records.sources.ledger))
+      return verifyScoped(records.sources, keptDigest.right, records.watch)
     let earlierCause
     for (let tries = 0; tries < TRIES_MAX; tries++) {
       const { answer, isOvertaken } = await verifyOnce(records, keptDigest.right)

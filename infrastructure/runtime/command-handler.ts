@@ -5,6 +5,7 @@ import { refuse, type Decision, type Result } from '../../domain/event-sourcing/
 import { categoryOf, streams } from '../../domain/event-sourcing/streams.js'
 import type { StoreOutageEnded } from '../../domain/server/events.js'
 import type { Head } from '../../projections/ledger/stream-heads.js'
+import { isScopedCopy, isWritableInScopedCopy } from '../../projections/ledger/uptime.js'
 import { NO_STREAM, type EventStore, type NewRecord } from '../storage/event-store/event-store.js'
 import { fromRecord, toRecord, type UncommittedEvent } from '../storage/event-store/record-format.js'
 import type { Projector } from '../storage/projector/projector.js'
@@ -60,6 +61,8 @@ export class CommandHandler {
   readonly #withLocalLock = createKeyedMutex()
   /** The streams whose last append failed, but may have been written all the same. */
   readonly #inDoubt = new Set<string>()
+  /** An import decides this once and for all, so only the first command looks. */
+  #isScopedCopy: boolean | undefined
 
   constructor(
     private readonly store: EventStore,
@@ -87,6 +90,8 @@ export class CommandHandler {
   /** Works like `transact`, but writes several callers' commands in one append. Publishing batches its calls so. */
   transactMany(stream: string, decide: DecideMany): Promise<Result<number>> {
     return this.#withLocalLock(stream, async () => {
+      if ((this.#isScopedCopy ??= isScopedCopy(this.projector.projections)) && !isWritableInScopedCopy(stream))
+        return refuse('InvalidState', 'This ledger was made from a scoped bundle, and can only be read.')
       const released = this.streamLock.waitIfLocked(stream)
       if (released) await released
       // A conflict reveals stale state only to a command that appends. One that refuses, or finds nothing to do,
@@ -170,9 +175,13 @@ export class CommandHandler {
       })
     }
     // An attempt that was under way when its bus event was erased must not bring the contents back.
-    if (!results.some(({ events }) => events.some((event) => erasures.mentionedIn(stream, event).length > 0))) return records
+    if (!results.some(({ events }) => events.some((event) => erasures.mentionedIn(stream, event).length > 0)))
+      return records
     for (const { hash } of records) this.projector.ownRecords.set(hash, undefined)
-    return withoutErased(records.map((record, index) => ({ ...record, stream, revision: head.revision + 1 + index })), erasures)
+    return withoutErased(
+      records.map((record, index) => ({ ...record, stream, revision: head.revision + 1 + index })),
+      erasures,
+    )
   }
 
   /**

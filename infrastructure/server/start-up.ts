@@ -1,4 +1,6 @@
 import { streams } from '../../domain/event-sourcing/streams.js'
+import { isScopedCopy } from '../../projections/ledger/uptime.js'
+import { OperatorError } from '../support/operator-error.js'
 import { finishInterruptedChanges } from '../api/operations/interrupted-changes.js'
 import type { Service } from '../api/service.js'
 import { applyConfigured } from '../declarations/configured.js'
@@ -20,10 +22,13 @@ export const startUp = async (
   pipes: Pipes,
 ): Promise<void> => {
   const { clock, projections, settings } = context
+  if (settings.releaseImported && isScopedCopy(projections))
+    throw new OperatorError('This ledger was made from a scoped bundle. It is not whole, and can never be released.')
   const signing = createDeclaredSigning(context, secrets)
   await node.join()
   signing.followOtherNodes()
   clock.onLeap((fromMs, toMs) => recordOfServer(context, () => [{ type: 'ClockLeapt', fromMs, toMs }]))
+  if (isScopedCopy(projections)) return
   await finishInterruptedChanges(context, secrets, pipes, node)
   if (settings.releaseImported)
     await recordOrFail(context, streams.importState, { cause: 'server' }, () =>

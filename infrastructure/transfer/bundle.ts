@@ -25,7 +25,7 @@ export const truncationOf = ({ stream, beforeRevision, lastHash, lastTimeMs }: C
 
 export const CutLine = t.type({ cut: Cut })
 
-const Hash = t.refinement(t.string, (text) => /^[0-9a-f]{64}$/.test(text))
+export const Hash = t.refinement(t.string, (text) => /^[0-9a-f]{64}$/.test(text))
 const Size = t.refinement(t.number, (size) => Number.isInteger(size) && size >= 0 && size < 2 ** 31)
 
 /** `head` is the first line of a salted payload. It is given apart, so that `text` is what the user sent. */

@@ -1,85 +1,41 @@
-import * as E from 'fp-ts/lib/Either.js'
 import { randomUUID } from 'node:crypto'
 import { existsSync, realpathSync, statSync } from 'node:fs'
 import { rename, rm, writeFile } from 'node:fs/promises'
 import { basename, dirname } from 'node:path'
-import { streams } from '../../domain/event-sourcing/streams.js'
 import { openLedgerToRead } from '../storage/open-ledger.js'
 import { isSystemError } from '../support/errors.js'
 import { syncFolder } from '../support/folders.js'
 import type { Watch } from '../queries/sources.js'
 import type { EventStore } from '../storage/event-store/event-store.js'
-import { truncationsIn } from '../storage/event-store/reading.js'
-import { damaged } from '../storage/event-store/record-format.js'
 import { ledgerFileIn } from '../storage/event-store/sqlite/folder.js'
 import { OperatorError } from '../support/operator-error.js'
-import { BUNDLE_VERSION, truncationOf, toLine, type Cut } from './bundle.js'
+import { BUNDLE_VERSION, toLine } from './bundle.js'
 import { Chains } from './chains.js'
+import type { ScopeRequest } from './scoped/scope.js'
+import { lineOf, Overtaken, walkLedger, type Written } from './walk.js'
 
 const TRIES_MAX = 5
 
-export interface ExportOptions extends Watch {
+/** With `event` or `subscriber`, the bundle shows only that, and proves it against the whole ledger's digest. */
+export interface ExportOptions extends Watch, ScopeRequest {
   /** Replaces the file if there is one. */
   readonly force?: boolean
 }
 
-export interface Exported {
+export interface Exported extends Written {
   readonly file: string
-  readonly records: number
   readonly bytes: number
-  /** What `verify` prints for the ledger as it was exported. */
-  readonly digest: string
+  readonly isScoped?: true
 }
 
-/** Retention dropped records that the export had yet to reach. */
-class Overtaken extends OperatorError {}
-
-const lineOf = (value: object): string => `${JSON.stringify(value)}\n`
-
-/** Returns a function that yields the truncations recorded since its last call. */
-const watchTruncations = (ledger: EventStore) => {
-  let from = 0
-  return async function* (through?: bigint): AsyncGenerator<Cut> {
-    for await (const recorded of truncationsIn(ledger, from)) {
-      if (through !== undefined && recorded.position > through) return
-      from = recorded.revision + 1
-      yield truncationOf(recorded.event)
-    }
-  }
-}
-
-/** Yields the ledger as it stands at the first read. It holds no lock or snapshot, so it never delays a server. */
-async function* bundleOf(ledger: EventStore, chains: Chains, { signal, onProgress }: Watch): AsyncGenerator<string> {
-  const through = await ledger.lastPosition()
-  const newTruncations = watchTruncations(ledger)
-  const cuts = new Map<string, Cut>()
-  for await (const cut of newTruncations(through)) cuts.set(cut.stream, cut)
-
+async function* bundleOf(ledger: EventStore, watch: Watch): AsyncGenerator<string, Written> {
+  const chains = new Chains()
   yield lineOf({ bundle: 'ledgerbus', version: BUNDLE_VERSION, exportedAt: new Date() })
-  for (const cut of cuts.values()) {
-    chains.startFrom(cut)
-    yield lineOf({ cut })
-  }
-  for (let after = 0n; after < through;) {
-    signal?.throwIfAborted()
-    onProgress?.(Number(after), Number(through))
-    const page = await ledger.readAll(after)
-    // A truncation is recorded before anything is dropped, so a page that lacks records is always caught here.
-    for await (const { stream, beforeRevision } of newTruncations())
-      if (beforeRevision > chains.nextRevisionOf(stream))
-        throw new Overtaken('Retention kept dropping records before they could be exported. Try again.')
-    let text = ''
-    for (const record of page) {
-      const isTruncated = record.revision < (cuts.get(record.stream)?.beforeRevision ?? 0)
-      if (record.position > through || record.stream === streams.importState || isTruncated) continue
-      const checked = chains.extend(record)
-      if (E.isLeft(checked)) throw damaged(record, checked.left)
-      text += lineOf(toLine(record))
-    }
-    yield text
-    after = page.at(-1)?.position ?? through
-  }
-  yield lineOf({ end: chains.totals() })
+  for await (const { cuts, records } of walkLedger(ledger, await ledger.lastPosition(), chains, watch))
+    yield [...cuts.map((cut) => ({ cut })), ...records.map(([record]) => toLine(record))].map(lineOf).join('')
+  const end = chains.totals()
+  yield lineOf({ end })
+  return { records: end.records, digest: end.digest }
 }
 
 const checkReplaceable = (file: string, force: boolean): void => {
@@ -89,19 +45,25 @@ const checkReplaceable = (file: string, force: boolean): void => {
     throw new OperatorError(`${file} already exists. Give another name, or --force to replace it.`)
 }
 
-/** Writes a ledger to a bundle file. It is written under another name first, so it appears whole or not at all. */
-export const writeBundle = async (ledger: EventStore, file: string, options: ExportOptions = {}): Promise<Exported> => {
-  const { force = false } = options
+/** Writes a bundle under another name first, so that it appears whole or not at all. */
+const writeAtomically = async (
+  file: string,
+  force: boolean,
+  textOf: () => AsyncGenerator<string, Written>,
+): Promise<Exported> => {
   for (let tries = 1; ; tries++) {
     const draft = `${file}.${randomUUID().slice(0, 8)}.unfinished`
-    const chains = new Chains()
+    let written!: Written
+    async function* text() {
+      written = yield* textOf()
+    }
     try {
       checkReplaceable(file, force)
-      await writeFile(draft, bundleOf(ledger, chains, options), { flag: 'wx', mode: 0o600, flush: true })
+      await writeFile(draft, text(), { flag: 'wx', mode: 0o600, flush: true })
       checkReplaceable(file, force)
       await rename(draft, file)
       syncFolder(dirname(file))
-      const { records, digest } = chains.totals()
+      const { records, digest } = written
       return { file, records, bytes: statSync(file).size, digest }
     } catch (error) {
       await rm(draft).catch(() => undefined)
@@ -110,6 +72,19 @@ export const writeBundle = async (ledger: EventStore, file: string, options: Exp
       throw new OperatorError(`Cannot write ${file}: ${error.message.replace(draft, file)}.`, { cause: error })
     }
   }
+}
+
+/** Writes a whole ledger to a bundle file. */
+export const writeBundle = (ledger: EventStore, file: string, options: ExportOptions = {}): Promise<Exported> =>
+  writeAtomically(file, options.force ?? false, () => bundleOf(ledger, options))
+
+/** A scope is found with the projections, which the export of a whole ledger need not load. */
+const writeScopedBundle = async (location: string, file: string, options: ExportOptions): Promise<Exported> => {
+  const { scopedBundleOf } = await import('./scoped/write.js')
+  const inspector = await (await import('../queries/ledger-inspector.js')).inspectLedger(location)
+  const textOf = () => scopedBundleOf(inspector.sources, options, options)
+  const exported = await writeAtomically(file, options.force ?? false, textOf).finally(() => inspector.close())
+  return { ...exported, isScoped: true }
 }
 
 /** Tells whether the file is one of any ledger's own, by whatever path its folder is reached. */
@@ -123,8 +98,10 @@ const isLedgersOwn = (file: string): boolean => {
 }
 
 /** Writes the ledger in a folder or at a URL to a bundle, also while a server is writing to it. */
-export const exportLedger = async (location: string, file: string, options?: ExportOptions): Promise<Exported> => {
+export const exportLedger = async (location: string, file: string, options: ExportOptions = {}): Promise<Exported> => {
   if (isLedgersOwn(file)) throw new OperatorError(`${file} belongs to a ledger. Give another name.`)
+  const { event, subscriber, since, until, digest } = options
+  if ((event ?? subscriber ?? since ?? until ?? digest) !== undefined) return writeScopedBundle(location, file, options)
   const ledger = await openLedgerToRead(location)
   return writeBundle(ledger, file, options).finally(() => ledger.close())
 }

@@ -23,9 +23,12 @@ import {
 import { Chains } from './chains.js'
 import { refusalAt, type FileDocument } from './documents.js'
 import { appendImported, catchUp, Loader } from './loading.js'
+import { restoreScoped } from './scoped/restore.js'
 
 export interface ImportedBundle {
   readonly kind: 'bundle'
+  /** It held one event or one subscriber's period. The copy can be read, and never changed or released. */
+  readonly isScoped?: true
   readonly records: number
   /** The digest that the export printed. */
   readonly digest: string
@@ -108,6 +111,7 @@ export const restore = async (
 ): Promise<ImportedBundle> => {
   if (!Header.is(header.value) || !READABLE_VERSIONS.includes(header.value.version))
     throw refusalAt(header, `this release reads only bundles up to version ${BUNDLE_VERSION}. Upgrade ledgerbus`)
+  if ('scope' in header.value) return restoreScoped({ ledger, tables }, header, rest, watch)
   const reader = new BundleReader(ledger)
   let last = header
   for await (last of rest) {

@@ -1,7 +1,7 @@
 import type { RecordedEvent } from '../../domain/event-sourcing/recorded.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
 import type { Entry } from '../../domain/publishing/events.js'
-import { sequenceAt } from '../../domain/publishing/sequence.js'
+import { sequenceIn } from '../../domain/publishing/bus-event.js'
 import { isRuleArn } from '../../domain/targets/forwarding.js'
 import { readCopiedPublish } from '../../domain/undelivered/copies.js'
 import type { BusEventsKept } from '../../domain/undelivered/events.js'
@@ -45,7 +45,7 @@ export const createArrivals = (tables: Tables) => {
       events(recorded) {
         const { event, revision } = recorded
         if (event.type === 'BusEventsPublished')
-          add('events', recorded, event.entries, (place) => sequenceAt(revision, place))
+          add('events', recorded, event.entries, (place) => sequenceIn(event, revision, place))
       },
       undelivered: addCopy,
     },

@@ -1,4 +1,5 @@
 import { idOf } from '../../domain/event-sourcing/streams.js'
+import { sequenceIn } from '../../domain/publishing/bus-event.js'
 import { revisionOf, sequenceAt } from '../../domain/publishing/sequence.js'
 import type { ErrorCode } from '../../domain/targets/attempt-result.js'
 import { projection } from '../projection.js'
@@ -51,7 +52,7 @@ export const createSourceReads = (tables: Tables) => {
         publishes(pipeId).set(revision, { ids: records.map(({ id }) => id), isQueue })
         for (const [place, { id, receiveCount }] of records.entries()) {
           if (isQueue && receiveCount !== 1) forgetFailure(latestOf(pipeId, id))
-          const read = { pipeId, sequence: sequenceAt(revision, place) }
+          const read = { pipeId, sequence: sequenceIn(event, revision, place) }
           reads.set(keyOf(id, read), read)
         }
       },

@@ -41,6 +41,8 @@ export interface Verification {
   readonly agedOut: readonly { readonly stream: string; readonly records: number; readonly pastDigest: boolean }[]
   /** The laws that need an observation from outside the ledger, and had none. */
   readonly uncheckedLaws: readonly LawName[]
+  /** What was proved, a sentence each. Only a scoped bundle has these, since the laws are not applied to one. */
+  readonly proved?: readonly string[]
   /** What was not or could not be checked, a sentence each. */
   readonly unchecked: readonly string[]
 }

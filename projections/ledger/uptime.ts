@@ -1,3 +1,4 @@
+import { PROOF_STREAM } from '../../domain/aws-import/events.js'
 import { categoryOf, streams as streamNames } from '../../domain/event-sourcing/streams.js'
 import { evolveDowntimes, type Downtimes } from '../../domain/server/downtimes.js'
 import { projection } from '../projection.js'
@@ -5,6 +6,14 @@ import type { Tables } from '../tables/tables.js'
 import type { StreamHeads } from './stream-heads.js'
 
 const IMPORTED = ['captured', 'observed', 'evidence']
+
+/** Whether the ledger was made from a scoped bundle, and so holds only one event or one subscriber's period. */
+export const isScopedCopy = ({ streams }: { readonly streams: Pick<StreamHeads, 'headOf'> }): boolean =>
+  streams.headOf(PROOF_STREAM).revision >= 0
+
+/** A server on such a copy records its own running, and nothing else. */
+export const isWritableInScopedCopy = (stream: string): boolean =>
+  stream === streamNames.server || stream === streamNames.nodes || stream === streamNames.refusals
 
 export interface Server {
   readonly timeline: Downtimes

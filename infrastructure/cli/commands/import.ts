@@ -13,11 +13,13 @@ export interface ImportCommandOptions extends OutputOptions {
 }
 
 const bundleInWords = (
-  { records, digest, connections, webhooks, signedDestinations }: ImportedBundle,
+  { records, digest, connections, webhooks, signedDestinations, isScoped }: ImportedBundle,
   ledger: string,
 ): Line[] => [
   [styled('bold', `Imported ${plural(records, 'record')} into ${ledger}, and every hash fits.`)],
-  'A server on this copy sends nothing until it is started with --release-imported.',
+  isScoped
+    ? "It holds only one event or one subscriber's period. A server shows it, and never changes it or sends anything."
+    : 'A server on this copy sends nothing until it is started with --release-imported.',
   ...(connections.length > 0
     ? [`Secrets are not in a bundle. To deliver, give these again with UpdateConnection: ${connections.join(', ')}.`]
     : []),

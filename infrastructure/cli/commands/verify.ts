@@ -10,9 +10,10 @@ export interface VerifyOptions extends ReadOptions, OutputOptions {
   readonly digest?: string
 }
 
-/** Reads the digest from a file, which may hold all that `verify` printed, in words or as JSON. */
-const digestIn = async (file: string): Promise<string> => {
-  const text = await readText(file)
+/** Returns the digest, or reads it from `@FILE`, which may hold all that `verify` printed, in words or as JSON. */
+export const digestIn = async (given: string | undefined): Promise<string | undefined> => {
+  if (!given?.startsWith('@')) return given
+  const text = await readText(given.slice(1))
   return /\blb\d+\.[\w.:-]+/.exec(text)?.[0] ?? text
 }
 
@@ -34,9 +35,20 @@ const findingInWords = ({ law, position, repeats }: Finding): string[] => [
 ]
 
 const verificationInWords = (
-  { verdict, digest, firstBad, findings, checked, uncheckedLaws, unchecked }: Verification,
+  { verdict, digest, firstBad, findings, checked, uncheckedLaws, unchecked, proved }: Verification,
   source: Source,
 ): Line[] => {
+  if (proved && firstBad) return [[styled('red', verdict)]]
+  if (proved)
+    return [
+      [styled('green', verdict)],
+      'Proved:',
+      ...proved.map((sentence) => `  ${sentence}`),
+      'Not proved:',
+      ...unchecked.map((sentence): Line => [styled('yellow', `  ${sentence}`)]),
+      "The whole ledger's digest:",
+      digest ?? '',
+    ]
   if (firstBad)
     return [
       [styled('red', verdict)],
@@ -59,7 +71,7 @@ const verificationInWords = (
 }
 
 export const verify = async (options: VerifyOptions): Promise<void> => {
-  const digest = options.digest?.startsWith('@') ? await digestIn(options.digest.slice(1)) : options.digest
+  const digest = await digestIn(options.digest)
   const answer = await inspect(options, (inspector, watch) => inspector.verify({ digest }, watch))
   report(options, answer, ...verificationInWords(answer, options))
   if (!answer.ok) process.exitCode = EXIT.failure

@@ -169,6 +169,11 @@ export const addMaintenance = ({ command, reading }: CommandFactories): void => 
   command('export', 'write a ledger to a bundle, without its secrets')
     .argument('<file>', 'the bundle to write, as JSON Lines')
     .option('--ledger <location>', 'a folder or a URL, with or without a server (default: .ledgerbus)')
+    .option('--event <id>', 'for an auditor: only this event, and the subscribers that were given it')
+    .option('--subscriber <name>', 'for an auditor: only this subscriber, rule, target or pipe, and its events')
+    .option('--since <time>', "only the subscriber's events that were published at or after this time", asTime)
+    .option('--until <time>', 'only those published at or before this time', asTime)
+    .option('--digest <digest>', "end an auditor's bundle where this earlier digest, or the one in @FILE, does")
     .option('--force', 'replace the file if there is one')
     .action(lazily(async () => (await import('../commands/export.js')).exportCommand))
 

@@ -30,6 +30,7 @@ import { findEvent } from './find.js'
 import { noTargetsFinding } from './no-targets.js'
 import { whyNotAddressed } from './why-not-matched.js'
 import { identityOf } from '../readers/subscriptions.js'
+import { isScopedCopy } from '../../ledger/uptime.js'
 import { hasCapability } from '../../resources/kinds.js'
 import { parseArn } from '../../../domain/aws/arn.js'
 import { explainOnAws } from '../on-aws/explain.js'
@@ -190,8 +191,12 @@ const summaryOf = (
   const archives = all.filter(isArchived).map(({ archive }) => archive)
   if (archives.length > 0) clauses.push(`was archived in ${archives.join(', ')}`)
   const none = `reached ${bus.name}, ${bus.imported ? 'none of whose subscribers has been imported' : `where you have never had a ${bus.kind === 'classic-bus' ? 'rule' : 'subscriber'}`}`
-  return `Event ${busEvent.entry.id} ${clauses.length > 0 ? clauses.join('; ') : none}.`
+  const unreached = isScopedCopy(context.projections) ? `reached ${bus.name}, and no subscriber in this bundle` : none
+  return `Event ${busEvent.entry.id} ${clauses.length > 0 ? clauses.join('; ') : unreached}.`
 }
+
+const SCOPED_NOTE =
+  'This is from a scoped bundle, which withholds other events and subscribers. "verify" says what it proves.'
 
 export const explain: Query<ExplainRequest, Explanation> = {
   request: ExplainRequest,
@@ -233,6 +238,7 @@ export const explain: Query<ExplainRequest, Explanation> = {
       summary: story?.summary ?? summaryOf(context, found.right, groups),
       ...damageMember(damageFound()),
       notes: [
+        ...(isScopedCopy(context.projections) ? [SCOPED_NOTE] : []),
         ...keptNotes(eventContext),
         ...archiveNotes(eventContext, outcomes),
         ...notesOn(event),

@@ -15,7 +15,8 @@ import { erasureNotes, shownErasure } from '../erasure/shown.js'
 const DUPLICATE_RECORDS_MAX = 100
 
 export const replayNameOf = ({ projections }: QueryContext, { replayId }: { readonly replayId: string }): string =>
-  projections.directory.byId(replayId)!.name
+  // A scoped bundle has the event without its replay.
+  projections.directory.byId(replayId)?.name ?? replayId
 
 export const explainedEvent = async ({ context, bus, busEvent, published }: EventContext): Promise<ExplainedEvent> => {
   const { entry, sequence } = busEvent
@@ -51,7 +52,14 @@ export const explainedEvent = async ({ context, bus, busEvent, published }: Even
   }
 }
 
-export const notesOn = ({ imported, forwarded, replayed, duplicates, moreDuplicates, erased }: ExplainedEvent): string[] => {
+export const notesOn = ({
+  imported,
+  forwarded,
+  replayed,
+  duplicates,
+  moreDuplicates,
+  erased,
+}: ExplainedEvent): string[] => {
   const notes = erasureNotes(erased)
   if (imported) notes.push('It was captured on AWS, so only what the described filters make of it is known.')
   if (replayed)
