@@ -21,6 +21,7 @@ import { readBusEvents, revisionsIn } from '../readers/bus-events.js'
 import { partialParserFor } from '../what-if/partial-parse.js'
 import { EXAMPLES_MAX, locateAll, PER_RECORD, type Subject, type WritableQueryContext } from './choosing.js'
 import { createGiven, type Given } from './given.js'
+import { replayedFor, type WasReplayed } from './replay-subscribers.js'
 import { sendableTo, wasDeleted, withReplaced } from './replacements.js'
 
 /** The ids of the events that replays of archives gave a rule are held in memory. */
@@ -65,7 +66,14 @@ interface Recipient {
   readonly given: Given
   /** The ids of the events that it has had as copies from an archive. */
   readonly replayed: Set<string>
+  readonly replays: readonly WasReplayed[]
   readonly page: Candidate[]
+}
+
+const hasHad = async ({ given, replayed, replays }: Recipient, { entry, sequence }: BusEvent): Promise<boolean> => {
+  if (replayed.has(entry.id) || (await given.wasMatched(sequence))) return true
+  for (const wasReplayed of replays) if (await wasReplayed(sequence)) return true
+  return false
 }
 
 const subscriptionsFor = (context: QueryContext, { resource, bus }: Subject): Result<readonly Subscription[]> => {
@@ -155,7 +163,9 @@ export const redriveMissed = async (
     const entry = projections.directory.byId(subscription.id)!
     const holders = withReplaced(projections, entry).map(({ id }) => id)
     const [history, given] = [await subscriptionContextOf(context, entry), createGiven(context, bus.id, holders)]
-    recipients.push({ entry, subscription, history, given, replayed: new Set(), page: [] })
+    const replays = await replayedFor(context, history)
+    if (E.isLeft(replays)) return replays
+    recipients.push({ entry, subscription, history, given, replayed: new Set(), replays: replays.right, page: [] })
   }
   const noted = await noteReplayed(context, subject, recipients)
   if (E.isLeft(noted)) return noted
@@ -236,8 +246,7 @@ export const redriveMissed = async (
     const wanted = busEvents.filter(isWanted)
     for (const recipient of recipients) {
       for (const busEvent of wanted)
-        if (!recipient.replayed.has(busEvent.entry.id) && !(await recipient.given.wasMatched(busEvent.sequence)))
-          recipient.page.push(candidateOf(recipient, busEvent))
+        if (!(await hasHad(recipient, busEvent))) recipient.page.push(candidateOf(recipient, busEvent))
       const sent = recipient.page.length >= PER_RECORD && (await send(recipient))
       if (sent && E.isLeft(sent)) return sent
     }
