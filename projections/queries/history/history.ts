@@ -118,7 +118,7 @@ const scopeOf = async (context: QueryContext, { resource, kind }: HistoryRequest
     })
   const named = findNamed(projections, { resource, kind })
   if (E.isRight(named)) {
-    const { namesakes } = named.right
+    const namesakes = [...named.right.namesakes, ...(named.right.companions ?? [])]
     return E.right({
       namesakes,
       filter: refusalFilterOf(namesakes, resource !== permanentNameOf(named.right.resource)),

@@ -18,7 +18,20 @@ interface Named {
   readonly resource: ResourceEntry
   /** Every resource that has had the name in that account and region, oldest first. An id has only one. */
   readonly namesakes: readonly ResourceEntry[]
+  /** The API destinations and connections that share a subscriber's name, if the name was given without a kind. */
+  readonly companions?: readonly ResourceEntry[]
 }
+
+/** `subscribe` gives one name to a subscriber and to these, and the user then thinks of the three as one. */
+const COMPANIONS: readonly ResourceKind[] = ['api-destination', 'connection']
+
+const withCompanions = (projections: Projections, given: string, atMs?: number): Result<Named> =>
+  E.map((named: Named) => ({
+    ...named,
+    companions: projections.directory
+      .named(given)
+      .filter((each) => COMPANIONS.includes(each.kind) && isInAccountRegion(each, parseArn(named.resource.arn))),
+  }))(findNamed(projections, { resource: given, kind: 'subscriber' }, atMs))
 
 export const titleOf = (resource: ResourceEntry): string => `${resource.kind} ${fullNameOf(resource)}`
 
@@ -34,6 +47,8 @@ export const findNamed = (
   if (E.isLeft(found)) {
     const kinds = new Set(projections.directory.named(given).map((each) => each.kind))
     if (kinds.size < 2 || (kind && kinds.has(kind))) return found
+    if (!kind && kinds.size === 3 && kinds.has('subscriber') && COMPANIONS.every((each) => kinds.has(each)))
+      return withCompanions(projections, given, atMs)
     const choices = [...kinds].map((each) => `--kind ${each}`).join(', ')
     return refuse(found.left.code, `${found.left.message}\nOr choose a kind: ${choices}.`)
   }
