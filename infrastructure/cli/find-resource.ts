@@ -25,8 +25,22 @@ export const lookUp = async <K extends ResourceKind>(
   const candidates = nearby.length > 0 || options.region !== undefined ? nearby : everywhere
   if (candidates.length <= 1) return candidates[0] as Resource<K> | undefined
   const lines = candidates.map((candidate) => `  ${fullNameOf(candidate)}  ${candidate.arn}`)
-  throw new OperatorError([`'${given}' could be more than one ${kinds[0]}. Give one of these:`, ...lines].join('\n'))
+  throw new OperatorError(
+    [
+      `'${given}' could be more than one ${kinds.length > 1 ? 'resource' : kinds[0]}. Give one of these:`,
+      ...lines,
+    ].join('\n'),
+  )
 }
+
+/** The kinds that a command accepts wherever it takes a subscriber. */
+export const SENDERS = ['subscriber', 'rule', 'rule-target', 'pipe'] as const
+
+/** Lists a rule's targets, without the removed ones that are finishing their deliveries. */
+export const targetsOf = async (rule: Resource<'rule'>, options: ClientOptions): Promise<Resource<'rule-target'>[]> =>
+  (await collect(inspectServer(options.endpoint).resources({})))
+    .filter((each) => each.kind === 'rule-target')
+    .filter(({ arn, state }) => arn === rule.arn && state !== 'REMOVED')
 
 export const noSuch = (kind: ResourceKind, given: string, { region }: ClientOptions): OperatorError =>
   new OperatorError(
@@ -41,6 +55,21 @@ export const find = async <K extends ResourceKind>(
   const resource = await lookUp(kind, given, options)
   if (!resource) throw noSuch(kind, given, options)
   return resource
+}
+
+/**
+ * Looks up the Custom Event Bus that a command would otherwise create. It refuses a classic bus's name, because a second
+ * bus of that name would get none of the first one's events.
+ */
+export const lookUpCustomBus = async (given: string, options: ClientOptions): Promise<Resource<'bus'> | undefined> => {
+  const bus = await lookUp('bus', given, options)
+  if (bus) return bus
+  if (await lookUp('classic-bus', given, options))
+    throw new OperatorError(
+      `${given} is a classic bus, which has rules and no subscribers or event sources. Give a Custom Event Bus, or a new name.`,
+    )
+  if (given.startsWith('arn:')) throw noSuch('bus', given, options)
+  return undefined
 }
 
 /** Finds a Custom Event Bus or a classic one. A default bus exists before anything is recorded of it. */

@@ -7,7 +7,7 @@ import { valueOf } from '../../settings/configured-secret.js'
 import { readText } from '../../support/input/text.js'
 import { OperatorError } from '../../support/operator-error.js'
 import { regionOf, type Client, type ClientOptions } from '../client.js'
-import { lookUp, noSuch } from '../find-resource.js'
+import { lookUp, lookUpCustomBus } from '../find-resource.js'
 import { Provisioner } from '../provisioner.js'
 import { checkName } from '../subscribing/plan.js'
 import { report, type OutputOptions } from '../terminal.js'
@@ -60,8 +60,7 @@ export const receive = async (givenBus: string, options: ReceiveOptions): Promis
   const { from, name = from } = options
   const { label, signature, headers, issuesSecret } = PROVIDERS[from]
   const secret = await secretIn(options)
-  const bus = await lookUp('bus', givenBus, options)
-  if (!bus && givenBus.startsWith('arn:')) throw noSuch('bus', givenBus, options)
+  const bus = await lookUpCustomBus(givenBus, options)
   for (const each of [bus?.name ?? givenBus, name]) checkName(each)
   const where = { endpoint: options.endpoint, region: bus?.region ?? regionOf(options) }
   const provisioner = new Provisioner(where)

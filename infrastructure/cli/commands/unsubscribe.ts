@@ -6,7 +6,7 @@ import { inspectServer } from '../../client/server-inspector.js'
 import { collect } from '../../queries/inspector.js'
 import { OperatorError } from '../../support/operator-error.js'
 import { createClient, type Client, type ClientOptions } from '../client.js'
-import { find } from '../find-resource.js'
+import { lookUp, noSuch, SENDERS, targetsOf } from '../find-resource.js'
 import { wasProvisioned } from '../provisioner.js'
 import { suggestion } from '../suggestion.js'
 import { report, type OutputOptions } from '../terminal.js'
@@ -17,6 +17,13 @@ export interface UnsubscribeOptions extends ClientOptions, OutputOptions {
 }
 
 type Part = Resource<'subscriber' | 'api-destination' | 'connection'>
+
+const identityOf = ({ kind, name, arn }: Resource) => ({ kind, name, arn })
+
+const removalInWords = (removed: readonly Resource[], dryRun: boolean): string => {
+  const parts = removed.map((part) => `${part.kind} ${fullNameOf(part)}`).join(', ')
+  return dryRun ? `It would remove: ${parts}. Nothing was changed.` : `Removed: ${parts}.`
+}
 
 const uses = (user: Resource, arn: string): boolean => {
   if (user.kind === 'api-destination') return user.connectionArn === arn
@@ -39,15 +46,40 @@ const partsOf = async (call: Client, subscriber: Resource<'subscriber'>, resourc
       users.length > 0
         ? `it is used by ${users.map(fullNameOf).join(', ')}`
         : !(await wasProvisioned(call, part, destination.endpoint)) && 'subscribe did not make it'
-    if (reason) return { removed, kept: [{ kind: part.kind, name: part.name, arn: part.arn, reason }] }
+    if (reason) return { removed, kept: [{ ...identityOf(part), reason }] }
     removed.push(part)
   }
   return { removed, kept: [] }
 }
 
+/** `subscribe` makes none of these, so nothing goes with them. No event is abandoned, so they need no `--force`. */
+const removeOther = async (sender: Resource<'rule' | 'rule-target' | 'pipe'>, options: UnsubscribeOptions) => {
+  const { dryRun = false } = options
+  const call = createClient(options.endpoint, sender.region)
+  const targets = sender.kind === 'rule' ? await targetsOf(sender, options) : sender.kind === 'pipe' ? [] : [sender]
+  const [Name, EventBusName] = [parseResourceArn(sender.arn).name, sender.busArn]
+  if (!dryRun) {
+    if (targets.length > 0)
+      await call('RemoveTargets', { Rule: Name, EventBusName, Ids: targets.map(({ targetId }) => targetId) })
+    if (sender.kind === 'rule') await call('DeleteRule', { Name, EventBusName })
+    if (sender.kind === 'pipe') await call('DeletePipe', { Name })
+  }
+  const removed = [...new Set([sender, ...targets])]
+  report(
+    options,
+    { subscriberArn: sender.arn, dryRun, removed: removed.map(identityOf), kept: [], abandoned: 0 },
+    removalInWords(removed, dryRun),
+    sender.kind === 'pipe'
+      ? 'The records that it has not delivered stay in its source.'
+      : 'Events that were already matched are still delivered.',
+  )
+}
+
 export const unsubscribe = async (given: string, options: UnsubscribeOptions): Promise<void> => {
   const { dryRun = false, force } = options
-  const subscriber = await find('subscriber', given, options)
+  const subscriber = await lookUp(SENDERS, given, options)
+  if (!subscriber) throw noSuch('subscriber', given, options)
+  if (subscriber.kind !== 'subscriber') return removeOther(subscriber, options)
   const { arn: subscriberArn, waiting, busArn } = subscriber
   const name = fullNameOf(subscriber)
   if (waiting > 0 && !force && !dryRun)
@@ -63,18 +95,17 @@ export const unsubscribe = async (given: string, options: UnsubscribeOptions): P
   for (const { kind, name: Name } of dryRun ? [] : removed.slice(1))
     await call(kind === 'connection' ? 'DeleteConnection' : 'DeleteApiDestination', { Name })
 
-  const parts = removed.map((part) => `${part.kind} ${fullNameOf(part)}`).join(', ')
   report(
     options,
     {
       subscriberArn,
       dryRun,
-      removed: removed.map(({ kind, name, arn }) => ({ kind, name, arn })),
+      removed: removed.map(identityOf),
       kept,
       abandoned: waiting,
       undelivered,
     },
-    dryRun ? `It would remove: ${parts}. Nothing was changed.` : `Removed: ${parts}.`,
+    removalInWords(removed, dryRun),
     ...kept.map(({ kind, name, reason }) => `The ${kind} ${name} stays, because ${reason}.`),
     `The bus ${parseResourceArn(busArn).name} stays, with its events.`,
     ...(waiting > 0 ? [`That abandons ${plural(waiting, 'waiting event')}.`] : []),

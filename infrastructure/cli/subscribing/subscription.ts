@@ -7,7 +7,7 @@ import { inspectServer } from '../../client/server-inspector.js'
 import { collect } from '../../queries/inspector.js'
 import { OperatorError } from '../../support/operator-error.js'
 import { regionOf, type ClientOptions } from '../client.js'
-import { find, lookUp, noSuch } from '../find-resource.js'
+import { find, lookUpCustomBus } from '../find-resource.js'
 import { Provisioner } from '../provisioner.js'
 import type { Address } from './address.js'
 import { checkName, planFor, subscribersIn, type NameOptions, type Plan } from './plan.js'
@@ -59,8 +59,7 @@ export const ensureSubscription = async (
   options: ClientOptions & NameOptions & { readonly force?: boolean },
 ): Promise<SubscribeResult> => {
   const given = present(chosen)
-  const bus = await lookUp('bus', givenBus, options)
-  if (!bus && givenBus.startsWith('arn:')) throw noSuch('bus', givenBus, options)
+  const bus = await lookUpCustomBus(givenBus, options)
   const busName = bus?.name ?? givenBus
   checkName(busName)
   if (options.name !== undefined) checkName(options.name)

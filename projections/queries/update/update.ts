@@ -70,10 +70,12 @@ const requestFor = (
 /** Finds out what the request would change. Only a dry run reads events. */
 const judge = async (
   context: WritableQueryContext,
-  { arn }: ResourceEntry,
-  update: Document,
+  { arn, kind, busArn }: ResourceEntry,
+  given: Document,
   { dryRun, set, since, until }: UpdateRequest,
 ): Promise<Result<Judged>> => {
+  // The call will name the rule's bus, so the what-if must not warn that the request lacks it.
+  const update = kind === 'rule' ? { EventBusName: busArn, ...given } : given
   const request = { subscriber: arn, update, since, until }
   if (dryRun) {
     const whatIf = await answerWhatIf(context, request, set !== undefined)

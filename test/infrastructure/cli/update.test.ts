@@ -112,6 +112,7 @@ describe('update', () => {
     expect(await update('ship', { filter: { source: ['other'] } })).toEqual(['EventPattern'])
     expect(await update('ship', { retries: 1 })).toEqual(['Targets[target].RetryPolicy.MaximumRetryAttempts'])
     expect(await update('orders/ship/target', { InputPath: null })).toEqual(['Targets[target].InputPath'])
+    expect((await bus.ledgerbus('update', 'ship', '--retries', '2')).stdout).not.toContain('default bus')
     await expect(update('ship', { 'Targets[other].Input': '1' })).rejects.toThrow('The choices are: target')
     await expect(update('ship', { State: 'ENABLED', retries: 2 })).rejects.toThrow('different calls')
   })
@@ -178,6 +179,54 @@ describe('unsubscribe', () => {
       kept: [{ reason: 'subscribe did not make it' }],
     })
   })
+
+  test("takes a rule or one of its targets, and refuses a name that is also a subscriber's", async () => {
+    const bus = await startCommands()
+    await bus.subscribe({ Name: 'r' })
+    const before = await namesOf(bus)
+    await bus.classic.putRule({ Name: 'r', EventPattern: '{"source":["a"]}' })
+    const Targets = ['a', 'b', 'c'].map((Id) => ({ Id, Arn: bus.TargetArn, RoleArn: ROLE }))
+    await bus.classic.putTargets({ Rule: 'r', Targets })
+    await expect(bus.json('unsubscribe', 'r')).rejects.toThrow('could be more than one')
+    expect((await bus.json('unsubscribe', 'default/r/a')).removed).toMatchObject([{ name: 'r/a' }])
+    for (const words of [['--dry-run'], []])
+      expect((await bus.json('unsubscribe', 'default/r', ...words)).removed).toHaveLength(3)
+    expect((await namesOf(bus)).filter((name) => name !== 'classic-bus default')).toEqual(before)
+  })
+})
+
+test.each([
+  ['subscribe', 'orders', HOOK],
+  ['receive', 'orders', '--from', 'github'],
+])("%s makes no second bus with a classic bus's name", async (...words) => {
+  const bus = await startCommands({ owner: 'rule' })
+  const before = await namesOf(bus)
+  await expect(bus.json(...words)).rejects.toThrow('is a classic bus')
+  expect(await namesOf(bus)).toEqual(before)
+})
+
+test('a replay counts as having sent what was missed, unless it failed or made other requests', async () => {
+  const bus = await startCommands()
+  const ship = await bus.subscribe({ Name: 'ship', FilterConfiguration: dataFilter({ n: [0] }) })
+  await bus.publish({ n: 1 }, { n: 2 })
+  await ship.update({ FilterConfiguration: dataFilter({ n: [1, 2] }) })
+  await bus.subscribe({ Name: 'other', HttpParameters: { HeaderParameters: { customer: 'other' } } })
+  const missed = async () => (await bus.json('redrive', 'ship', '--missed', '--dry-run')).selected
+  const replay = async (subscriber, name) => {
+    await bus.json('replay', subscriber, '--all', '--name', name)
+    await bus.clock.advance(MINUTE)
+  }
+  await replay('other', 'first')
+  expect(await missed()).toBe(2)
+  bus.answer = ({ body }) => (JSON.parse(body).n === 2 ? 400 : 200)
+  await replay('ship', 'second')
+  expect(await missed()).toBe(1)
+  await bus.json('unsubscribe', 'second')
+  await bus.clock.advance(MINUTE)
+  expect(await missed()).toBe(1)
+  const PointInTimeConfiguration = { PointType: 'HORIZON', EndPoint: new Date(bus.clock.nowMs()) }
+  await bus.subscribe({ Name: 'third', State: 'STOPPED', StartingPosition: 'POINT_IN_TIME', PointInTimeConfiguration })
+  await expect(missed()).rejects.toThrow('orders/third is replaying')
 })
 
 test.each(['subscriber', 'rule'])('replay sends a period again to a %s', async (owner) => {

@@ -2,7 +2,7 @@
 import { createHmac } from 'node:crypto'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { collect } from '../../../infrastructure/queries/inspector.js'
-import { DAY, HOUR, SECOND } from '../../support/scene.js'
+import { DAY, HOUR, ROLE, SECOND } from '../../support/scene.js'
 import { HOOK, startCommands } from './commands.js'
 
 /** Publishes an event, and says for each request which of the secrets signed it. It fails on any other signature. */
@@ -38,6 +38,32 @@ describe('subscribe --sign', () => {
     expect(JSON.stringify((await bus.recorded()).map(({ event }) => event))).not.toContain(secrets[0].slice(6))
     await expect(sign(bus, 'acme', HOOK + '/other')).rejects.toThrow('calls another URL')
     expect((await bus.json('unsubscribe', 'acme')).removed).toHaveLength(3)
+  })
+
+  test("the customer's name gives the history of all that it has, and shows the subscriber", async () => {
+    const bus = await startCommands()
+    await sign(bus, 'acme')
+    await bus.json('rotate', 'acme')
+    const history = await collect(bus.inspector.history({ resource: 'acme' }))
+    expect(history.map(({ kind }) => kind)).toEqual([
+      'connection',
+      'api-destination',
+      'api-destination',
+      'subscriber',
+      'api-destination',
+    ])
+    expect(await bus.json('show', 'acme')).toMatchObject({ kind: 'subscriber' })
+  })
+
+  test('a rule or its target stands for its destination in a rotation', async () => {
+    const bus = await startCommands({ owner: 'rule' })
+    await bus.subscribe({ Name: 'ship' })
+    const secrets = [(await bus.json('rotate', 'ship')).signingSecret]
+    expect(await signersAmong(bus, secrets)).toEqual([[0]])
+    const Arn = await bus.destination('other', '/other')
+    await bus.classic.putTargets({ Rule: 'ship', EventBusName: 'orders', Targets: [{ Id: 't', Arn, RoleArn: ROLE }] })
+    await expect(bus.json('rotate', 'ship')).rejects.toThrow('several API destinations')
+    expect((await bus.json('rotate', 'orders/ship/t')).apiDestinationArn).toBe(Arn)
   })
 
   test("replaces the token in a customer's URL, and shares no secret with another subscriber", async () => {
