@@ -1,4 +1,4 @@
-import type { Pipe } from '../../domain/aggregates/pipe/state.js'
+import { isPassing, type Pipe } from '../../domain/aggregates/pipe/state.js'
 import { sourceBlockOf } from '../../domain/aggregates/pipe/validate.js'
 import { isIn, isOfDelivery, type DomainEvent } from '../../domain/catalogue.js'
 import { idOf } from '../../domain/event-sourcing/streams.js'
@@ -119,8 +119,11 @@ export class Pipes implements PipeRunner {
 
   /** A deleted pipe's poller may still have messages to delete or give back, so it is forgotten at a later change. */
   #afterChange(pipeId: string): void {
+    const pipe = this.parts.context.projections.pipes.byId(pipeId)
+    // A caller's change may have repaired the pipe, so earlier failures no longer count.
+    if (pipe && isPassing(pipe.currentState)) this.#pollers.get(pipeId)?.forgetTargetFailures()
     this.#pollers.get(pipeId)?.wake()
-    if (!this.parts.context.projections.pipes.byId(pipeId)) this.#latestIterators.delete(pipeId)
+    if (!pipe) this.#latestIterators.delete(pipeId)
     for (const [id, poller] of this.#pollers) {
       if (poller.pipe || !poller.isEmpty || !poller.isIdle) continue
       poller.abandon()

@@ -117,9 +117,7 @@ export abstract class Poller {
     this.outcomes.observe(event)
     this.hasNewOutcomes = true
     if (event.type === 'DeliveryAttemptsSucceeded') {
-      this.#targetFailures = 0
-      this.failingSinceMs = Infinity
-      this.#targetProblem = undefined
+      this.forgetTargetFailures()
       this.#report()
     } else if (event.type === 'DeliveryAttemptsFailed') {
       this.failingSinceMs = Math.min(this.failingSinceMs, timeMs)
@@ -132,6 +130,12 @@ export abstract class Poller {
       }
     }
     this.wake()
+  }
+
+  forgetTargetFailures(): void {
+    this.#targetFailures = 0
+    this.failingSinceMs = Infinity
+    this.#targetProblem = undefined
   }
 
   wake(): void {

@@ -1,4 +1,5 @@
 // `redrive` and `dismiss`, which choose undelivered events in the same way.
+import { parseResourceArn } from '../../../domain/aws/arn.js'
 import type { Redrive, RedriveRequest } from '../../../projections/queries/undelivered/redrive.js'
 import type { Choice, Chosen, Example } from '../../../projections/queries/undelivered/choosing.js'
 import type { Missed } from '../../../projections/queries/undelivered/missed.js'
@@ -8,6 +9,7 @@ import { OperatorError } from '../../support/operator-error.js'
 import { inspect, type ReadOptions } from '../long-work.js'
 import { suggestion, type Source } from '../suggestion.js'
 import { report, styled, type Line, type OutputOptions } from '../terminal.js'
+import { itemOf } from '../../../projections/queries/context/terms.js'
 import { forecastOf, reportWithWarnings } from '../warnings.js'
 
 export interface RedriveOptions
@@ -64,20 +66,21 @@ const missedInWords = (answer: Redrive, missed: Missed, source: Source, isBlocke
 export const redriveInWords = (answer: Redrive, source: Source = {}, isBlocked = false): Line[] => {
   if (answer.missed) return missedInWords(answer, answer.missed, source, isBlocked)
   const { subscriber, reference, dryRun, selected, stopped, rejected, skippedLeft, withoutTarget, replayed } = answer
-  const events = plural(selected, 'event')
+  const item = itemOf(parseResourceArn(answer.subscriberArn))
+  const events = plural(selected, item)
   const action = isBlocked ? `queued for ${subscriber}, which cannot deliver now` : `delivered to ${subscriber} again`
   const outcome = dryRun ? `${events} would be ${action}. Nothing was sent.` : `${events} will be ${action}.`
   const why =
     rejected.count + skippedLeft + withoutTarget + replayed > 0
       ? ''
-      : ': no event that fits was left dead-lettered, dropped or expired'
+      : `: no ${item} that fits was left dead-lettered, dropped or expired`
   return [
     [styled('bold', selected === 0 ? `There is nothing to redrive for ${subscriber}${why}.` : outcome)],
     ...(stopped && selected > 0 ? ['It is stopped, so they wait until it is resumed.'] : []),
     ...chosenInWords(answer, source),
     ...(rejected.count > 0
       ? [
-          `Left ${plural(rejected.count, 'event')} that its filters now reject. Add --ignore-filter to send them anyway, or let them go: ${suggestion(source, 'dismiss', reference)}`,
+          `Left ${plural(rejected.count, item)} that its filters now reject. Add --ignore-filter to send them anyway, or let them go: ${suggestion(source, 'dismiss', reference)}`,
           ...rejected.examples.map(exampleLine),
         ]
       : []),
@@ -97,11 +100,12 @@ export const redriveInWords = (answer: Redrive, source: Source = {}, isBlocked =
 
 const dismissalInWords = (answer: Dismissal, source: Source): Line[] => {
   const { subscriber, dryRun, selected } = answer
-  const events = plural(selected, 'undelivered event')
+  const item = itemOf(parseResourceArn(answer.subscriberArn))
+  const events = plural(selected, `undelivered ${item}`)
   const outcome = dryRun
     ? `${events} of ${subscriber} would be dismissed. Nothing was changed.`
-    : `Dismissed ${events} of ${subscriber}. A dismissed event can no longer be redriven.`
-  const none = `There is nothing to dismiss for ${subscriber}: no event that fits was left dead-lettered, dropped or expired.`
+    : `Dismissed ${events} of ${subscriber}. A dismissed ${item} can no longer be redriven.`
+  const none = `There is nothing to dismiss for ${subscriber}: no ${item} that fits was left dead-lettered, dropped or expired.`
   return [[styled('bold', selected === 0 ? none : outcome)], ...chosenInWords(answer, source)]
 }
 

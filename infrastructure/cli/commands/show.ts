@@ -6,6 +6,7 @@ import { evictedInWords, undeliveredInWords } from '../../../projections/queries
 import { plural } from '../../../projections/queries/context/wording.js'
 import { damageLines, report, styled, type Line, type OutputOptions } from '../terminal.js'
 import { inspect, type ReadOptions } from '../long-work.js'
+import { itemOf } from '../../../projections/queries/context/terms.js'
 import { suggestion, type Source } from '../suggestion.js'
 
 export interface ShowOptions extends ReadOptions, OutputOptions, Omit<ShowRequest, 'resource'> {}
@@ -107,10 +108,10 @@ export const showInWords = (shown: Shown, source: Source = {}): Line[] => {
     ...damageLines(shown),
     ...statusInWords(shown),
     ...notes.map((note) => ['  ', styled('yellow', note)]),
-    ...section('Deliveries', deliveriesInWords(shown, kind === 'pipe' ? 'record' : 'event')),
+    ...section('Deliveries', deliveriesInWords(shown, itemOf(shown))),
     ...(shown.targets ?? []).flatMap((target) => targetInWords(shown, target)),
     ...section('Checkpoints', checkpointsInWords(shown)),
-    ...section('Undelivered events', keptInWords(shown)),
+    ...section(`Undelivered ${itemOf(shown)}s`, keptInWords(shown)),
     ...section('Filters', filtersInWords(shown)),
     ...section('Configuration', outlineOf(resource)),
     ...section('Policy', policy?.split(/\r?\n/) ?? []),

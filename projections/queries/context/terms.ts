@@ -67,3 +67,7 @@ const TERMS: Readonly<Record<Subscription['owner']['kind'], Terms>> = {
 }
 
 export const termsOf = ({ owner }: Pick<Subscription, 'owner'>): Terms => TERMS[owner.kind]
+
+/** Returns what a resource of that kind calls the bus events in its log, or those that it delivers. */
+export const itemOf = ({ kind }: { readonly kind?: string }): Terms['item'] =>
+  (kind === 'pipe' ? PIPE : SUBSCRIBER).item

@@ -3,12 +3,16 @@ import type { DeliveryEvent, DeadLetterAttempt } from '../../../domain/delivery/
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { iso } from '../context/time.js'
 import { plural, sentences, withFullStop } from '../context/wording.js'
+import { itemOf } from '../context/terms.js'
 import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
 import { isAfter, type TimedEntry } from './timeline.js'
 
-const inWords = ({ queueArn, sequences, number, outcome, code, message, retryAtMs }: DeadLetterAttempt): string => {
-  const others = sequences.length > 1 ? `, which also tells of ${plural(sequences.length - 1, 'other event')},` : ''
+const inWords = (
+  { queueArn, sequences, number, outcome, code, message, retryAtMs }: DeadLetterAttempt,
+  item: string,
+): string => {
+  const others = sequences.length > 1 ? `, which also tells of ${plural(sequences.length - 1, `other ${item}`)},` : ''
   if (outcome === 'written') return `Its dead letter${others} was written to ${queueArn}.`
   return sentences(
     `Its dead letter${others} could not be written to ${queueArn} on try ${number} (${code}).`,
@@ -30,7 +34,7 @@ export const deadLetterSteps = (
       .filter(({ sequences }) => sequences.includes(busEvent.sequence))
       .map((write) => {
         const { queueArn, number, outcome, code, message, sequences } = write
-        const text = inWords(write)
+        const text = inWords(write, itemOf(resource))
         return [
           recorded,
           { type: 'dead-letter', text, queueArn, number, outcome, code, message, events: sequences.length },

@@ -4,6 +4,7 @@ import type { DeliveryEvent } from '../../../domain/delivery/events.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { iso } from '../context/time.js'
 import { sentences } from '../context/wording.js'
+import { itemOf } from '../context/terms.js'
 import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
 import { isAfter, type TimedEntry } from './timeline.js'
@@ -11,7 +12,7 @@ import { isOpenAfter } from './verdicts.js'
 
 type Delivery = RecordedEvent<DeliveryEvent>
 
-const MAYBE_SENT = 'The event may already have been sent.'
+const maybeSentFrom = (bus: EventContext['bus']): string => `The ${itemOf(bus)} may already have been sent.`
 
 /** Whether the subscriber was running at any time between that record and the interruption. */
 const couldSend = ({ inForce, latest }: SubscriptionContext, before: Delivery, untilMs: number): boolean => {
@@ -22,7 +23,7 @@ const couldSend = ({ inForce, latest }: SubscriptionContext, before: Delivery, u
 }
 
 const restarts = (
-  { serverRecords }: EventContext,
+  { serverRecords, bus }: EventContext,
   subscriptionContext: SubscriptionContext,
   records: readonly Delivery[],
 ): TimedEntry[] =>
@@ -33,7 +34,7 @@ const restarts = (
     const down = lastSeenMs !== undefined && `It was last seen at ${iso(lastSeenMs)}.`
     if (after !== 'crash') return [[outage, { type: 'restarted', text: sentences('The server started again.', down) }]]
     const maybeSent = couldSend(subscriptionContext, before, outage.timeMs)
-    const text = sentences('The server started after a crash.', down, maybeSent && MAYBE_SENT)
+    const text = sentences('The server started after a crash.', down, maybeSent && maybeSentFrom(bus))
     return [[outage, { type: 'crashed', text, maybeSent }]]
   })
 
@@ -48,8 +49,8 @@ const takeovers = (
     if (!before || !isOpenAfter(before)) return []
     const maybeSent = afterLapse && couldSend(subscriptionContext, before, timeMs)
     const text = sentences(
-      `${name === undefined ? 'Another node' : `Node ${name}`} took the bus over${afterLapse ? ", after the last one's lease lapsed" : ''}.`,
-      maybeSent && MAYBE_SENT,
+      `${name === undefined ? 'Another node' : `Node ${name}`} took the ${bus.kind === 'pipe' ? 'pipe' : 'bus'} over${afterLapse ? ", after the last one's lease lapsed" : ''}.`,
+      maybeSent && maybeSentFrom(bus),
     )
     return [
       [

@@ -40,7 +40,7 @@ const valueText = (value: unknown): string => {
   return excerptOf(text, VALUE_LENGTH_MAX)
 }
 
-const hintInWords = (likelyCause: LikelyCause, scope: FilterScope, { path }: Condition): Hint => {
+const hintInWords = (likelyCause: LikelyCause, scope: FilterScope, { path }: Condition, item: string): Hint => {
   switch (likelyCause.type) {
     case 'misplaced':
       if (likelyCause.scope !== scope)
@@ -49,7 +49,7 @@ const hintInWords = (likelyCause: LikelyCause, scope: FilterScope, { path }: Con
         ? hint('under-detail', `The field is under detail: write ${pathText(likelyCause.path)}.`)
         : hint('not-under-detail', `The field is not under ${path[0]}: write ${pathText(likelyCause.path)}.`)
     case 'key-case':
-      return hint(likelyCause.type, `Letter case counts: the event spells it ${pathText(likelyCause.path)}.`)
+      return hint(likelyCause.type, `Letter case counts: the ${item} spells it ${pathText(likelyCause.path)}.`)
     case 'json-in-string':
       return hint(
         likelyCause.type,
@@ -64,8 +64,8 @@ const hintInWords = (likelyCause: LikelyCause, scope: FilterScope, { path }: Con
       return hint(
         likelyCause.type,
         typeof likelyCause.found === 'string'
-          ? `Types count: the event has the string ${valueText(likelyCause.found)}, and the pattern wants it without quotes.`
-          : `Types count: the pattern wants a string, and the event has ${valueText(likelyCause.found)} without quotes.`,
+          ? `Types count: the ${item} has the string ${valueText(likelyCause.found)}, and the pattern wants it without quotes.`
+          : `Types count: the pattern wants a string, and the ${item} has ${valueText(likelyCause.found)} without quotes.`,
       )
     case 'value-case':
       return hint(likelyCause.type, 'Only the letter case differs; equals-ignore-case would accept it.')
@@ -101,7 +101,7 @@ const hintFor = (unmet: UnmetCondition, scope: FilterScope, { entry }: BusEvent)
       'different-elements',
       `The conditions under ${pathText(apartAt)} must all hold for one element of the array, and they hold only for different ones.`,
     )
-  if (likelyCause) return hintInWords(likelyCause, scope, condition)
+  if (likelyCause) return hintInWords(likelyCause, scope, condition, entry.sourceRecord ? 'record' : 'event')
   const [key = ''] = condition.path
   return found.length === 0 &&
     !entry.sourceRecord &&

@@ -127,7 +127,7 @@ export const recordStory = async (asked: EventContext, pipe: SubscriptionContext
   const times = count > 1 ? ` ${count} times. The last time, it` : ', and'
   const { receiveCount = 1 } = record.reads.at(-1)!
   const isRepeated = reads.slice(0, -1).some(({ finding }) => FINAL.includes(finding.verdict))
-  const again = `It was read again at ${record.reads.at(-1)!.time}, as event ${latest.eventContext.busEvent.entry.id}, and ${outcomeInWords(latest.finding)}.`
+  const again = `It was read again at ${record.reads.at(-1)!.time}, as ${latest.eventContext.busEvent.entry.id}, and ${outcomeInWords(latest.finding)}.`
   return {
     summary: `${isStream ? 'Record' : 'Message'} ${record.id} was read by the pipe ${bus.name}${times} ${outcomeInWords(latest.finding)}.`,
     record,

@@ -9,7 +9,7 @@ import { resourceByArn } from '../context/resolve-name.js'
 import type { WaitCause } from './answer.js'
 import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
-import { termsOf } from '../context/terms.js'
+import { itemOf, termsOf } from '../context/terms.js'
 import { firstCalledArn } from '../../../domain/delivery/subscription.js'
 
 export interface WaitPeriod extends Period {
@@ -31,12 +31,12 @@ const OUTAGE_WORDS = {
   clock: 'unobserved',
 }
 
-export const outagePeriods = ({ outages }: EventContext): WaitPeriod[] =>
+export const outagePeriods = ({ outages, bus }: EventContext): WaitPeriod[] =>
   outages.map(({ cause, fromMs, toMs, message }) => ({
     for: cause,
     fromMs,
     toMs,
-    words: `${OUTAGE_WORDS[cause]}. ${message} That time does not count towards the event's age.`,
+    words: `${OUTAGE_WORDS[cause]}. ${message} That time does not count towards the ${itemOf(bus)}'s age.`,
   }))
 
 /** When delivery applied a revision. Once that record has aged out, the time of the call is used instead. */
@@ -99,16 +99,17 @@ const DELAY_WORDS: Readonly<Record<Exclude<DelayCause, 'rate-limit'>, string>> =
 }
 
 const delayInWords = ({ context }: EventContext, { latest }: SubscriptionContext, cause: DelayCause): string => {
-  if (cause !== 'rate-limit') return DELAY_WORDS[cause].replace('subscriber', termsOf(latest.subscription).noun)
+  const { noun, item } = termsOf(latest.subscription)
+  if (cause !== 'rate-limit') return DELAY_WORDS[cause].replace('subscriber', noun).replace('event', item)
   const destination = resourceByArn(context.projections, firstCalledArn(latest.subscription))
   return `for its turn at the rate limit of ${destination?.name ?? 'the target'}.`
 }
 
-export const groupPeriod = ({ busEvent }: EventContext, toMs: number): WaitPeriod => ({
+export const groupPeriod = ({ bus, busEvent }: EventContext, toMs: number): WaitPeriod => ({
   for: 'group',
   fromMs: 0,
   toMs,
-  words: `behind earlier events in group ${busEvent.entry.groupId}.`,
+  words: `behind earlier ${itemOf(bus)}s in group ${busEvent.entry.groupId}.`,
 })
 
 /** Lists the waits that led up to an attempt or an end, as its record gives them. The most specific comes first. */

@@ -14,7 +14,7 @@ import type { Wait } from './answer.js'
 import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
 import { settingsOf, type Opening } from './attempts.js'
-import { termsOf } from '../context/terms.js'
+import { itemOf, termsOf } from '../context/terms.js'
 import { NO_LIMIT } from '../../../domain/aggregates/pipe/subscriptions.js'
 
 /** An obstacle that is not listed here does not delay an event that the subscriber has already matched. */
@@ -66,7 +66,7 @@ const groupWait = async (
   const eventId = (await busEventAt(context, bus, sequence))?.entry.id
   const until = retry && iso(retry.dueMs)
   const text = sentences(
-    `It is behind event ${eventId ?? formatSequence(sequence)} in group ${busEvent.entry.groupId}.`,
+    `It is behind ${itemOf(bus)} ${eventId ?? formatSequence(sequence)} in group ${busEvent.entry.groupId}.`,
     retry &&
       `That one has failed ${plural(retry.attemptsMade, 'attempt')} (${retry.lastCode}), and its next is due at ${until}.`,
   )
@@ -77,7 +77,8 @@ const turnWait = (eventContext: EventContext, { resource, latest }: Subscription
   const { projections, nowMs } = eventContext.context
   const ahead = projections.deliveries.backlogOf(resource.id).ready(eventContext.busEvent.sequence, COUNTED_MAX).length
   const destination = projections.apiDestinations.byArn(firstCalledArn(latest.subscription))
-  const queue = ahead > 0 && `is behind ${ahead === COUNTED_MAX ? 'at least ' : ''}${plural(ahead, 'other event')}`
+  const queue =
+    ahead > 0 && `is behind ${ahead === COUNTED_MAX ? 'at least ' : ''}${plural(ahead, `other ${itemOf(resource)}`)}`
   const limit = destination && `the rate limit of ${destination.name}, ${destination.ratePerSecond} a second`
   const others = destination
     ? eventContext.queuesAt(destination.arn).filter(({ subscriberId }) => subscriberId !== resource.id)

@@ -10,6 +10,7 @@ import type { Revocation } from '../context/query.js'
 import { fullNameOf } from '../context/resolve-name.js'
 import { iso } from '../context/time.js'
 import { plural, phraseFor, type Phrases } from '../context/wording.js'
+import { itemOf } from '../context/terms.js'
 import { changesBetween, type FieldChange } from './changes.js'
 import type { Fields } from './fields.js'
 import { titleOf } from './named.js'
@@ -178,8 +179,8 @@ export const versionEntry = (
 export const undeliveredEntry = (resource: ResourceEntry, last: RecordedEvent<DomainEvent>, count: number) => {
   const [action, counted] =
     last.event.type === 'DeliveriesRedriven'
-      ? [`redrove ${plural(count, last.event.missed ? 'missed event' : 'event')} to`, { redriven: count }]
-      : [`dismissed ${plural(count, 'undelivered event')} of`, { dismissed: count }]
+      ? [`redrove ${plural(count, last.event.missed ? 'missed event' : itemOf(resource))} to`, { redriven: count }]
+      : [`dismissed ${plural(count, `undelivered ${itemOf(resource)}`)} of`, { dismissed: count }]
   return { ...entryOf(last, subjectOf(resource), `${whoIn(last)} ${action} ${titleOf(resource)}.`), ...counted }
 }
 

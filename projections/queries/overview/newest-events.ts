@@ -17,6 +17,7 @@ import { SEARCH_MEMBERS, type Plan, plannedSearch } from '../search/plan.js'
 import { previewOf } from '../search/preview.js'
 import { shownEvent } from '../search/shown-event.js'
 import { agedOutNotes, boundsOf, hasKeptEvents } from '../search/window.js'
+import { itemOf } from '../context/terms.js'
 import { eventsInWords } from '../context/wording.js'
 
 const place = count(Number.MAX_SAFE_INTEGER)
@@ -93,11 +94,11 @@ const settledOf = ({ projections }: QueryContext, { bus }: Plan, given: string |
 }
 
 /** The summary says "Found" only for the count of a whole search. Any other count is said to be of this page. */
-const summaryOf = (found: number, events: number, isFirst: boolean, hasOlder: boolean): string => {
-  if (isFirst && !hasOlder) return `Found ${found || 'none'} among ${eventsInWords(events)}.`
+const summaryOf = (found: number, events: number, isFirst: boolean, hasOlder: boolean, item: string): string => {
+  if (isFirst && !hasOlder) return `Found ${found || 'none'} among ${eventsInWords(events, item)}.`
   if (isFirst) return `Showing the newest ${found} found. There are older ones.`
   if (hasOlder) return `Showing ${found} more. There are older ones.`
-  return `${found > 0 ? `Showing the oldest ${found} found. ` : ''}No older events fit.`
+  return `${found > 0 ? `Showing the oldest ${found} found. ` : ''}No older ${item}s fit.`
 }
 
 async function* rowsOf(
@@ -133,7 +134,7 @@ async function* rowsOf(
     context.progress(below - recorded.revision, below - from)
   }
 
-  const summary = summaryOf(found, events, request.before === undefined, older !== undefined)
+  const summary = summaryOf(found, events, request.before === undefined, older !== undefined, itemOf(bus))
   const notes =
     older === undefined ? agedOutNotes(await boundsOf(context, bus, period), hasKeptEvents(context, bus)) : []
   yield { page: { events, older, ...settled, summary, notes, damage: damageFound() } }

@@ -13,6 +13,7 @@ import { resourcesNamed, permanentNameOf } from '../context/resolve-name.js'
 import { readStream } from '../../ledger/read-stream.js'
 import { iso } from '../context/time.js'
 import { eventsInWords } from '../context/wording.js'
+import { itemOf } from '../context/terms.js'
 import { EventsRequest, type Plan, plannedSearch } from './plan.js'
 import { shownEvent, type ShownEvent } from './shown-event.js'
 import { createSuppressed } from './suppressed.js'
@@ -94,9 +95,10 @@ const searchedOf = async (
   const bounds = await boundsOf(context, bus, isFromNow ? { sinceMs: context.nowMs } : period)
   const window = { ...bounds, events }
   const among = windowInWords(bus, window) + (request.after === undefined ? '' : `, after ${request.after}`)
+  const item = itemOf(bus)
   const outcome =
     next || request.limit === 0
-      ? `Stopped at the limit of ${eventsInWords(found)}. Later events were not searched.`
+      ? `Stopped at the limit of ${eventsInWords(found, item)}. Later ${item}s were not searched.`
       : `Found ${foundInWords(found, request.after !== undefined)} among ${among}.`
   // A later page that is empty does not mean that the search was mistaken.
   const foundNothing = found === 0 && request.after === undefined
@@ -110,10 +112,10 @@ const searchedOf = async (
     ...earlierBusNotes(context, request.bus, bus),
     ...(bus.deletedMs === undefined ? [] : [`${bus.name} was deleted at ${iso(bus.deletedMs)}.`]),
     ...(request.follow && !plan.follows
-      ? ['No more events can arrive in this window, so there is nothing to follow.']
+      ? [`No more ${item}s can arrive in this window, so there is nothing to follow.`]
       : []),
   ]
-  const summary = following ? `${isFromNow ? '' : `${outcome} `}Waiting for new events on ${bus.name}.` : outcome
+  const summary = following ? `${isFromNow ? '' : `${outcome} `}Waiting for new ${item}s on ${bus.name}.` : outcome
   return {
     searched: {
       bus: bus.name,

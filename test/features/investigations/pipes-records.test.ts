@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { explanationInWords } from '../../../infrastructure/cli/commands/explain.js'
+import { redriveInWords } from '../../../infrastructure/cli/commands/redrive.js'
 import { collect } from '../../../infrastructure/queries/inspector.js'
 import { API_KEY, ENRICHER, filters, FUNCTION, ROLE, startPipeScene, template } from '../pipes/pipe-scene.js'
 
@@ -66,7 +67,7 @@ test('a message that comes back is one story, by either id, with what the enrich
   const first = await bus.explain({ event: rows[0].eventId })
   expect(first.subscribers[0]).toMatchObject({
     verdict: 'returned',
-    reason: expect.stringContaining(`as event ${rows[1].eventId}, and was delivered`),
+    reason: expect.stringContaining(`as ${rows[1].eventId}, and was delivered`),
   })
   expect(first.subscribers[0].timeline.map(({ text }) => text)).toEqual(subscribers[0].timeline.map(({ text }) => text))
 })
@@ -196,4 +197,41 @@ test("a wait for the enrichment's rate limit names the enrichment", async () => 
     )
   expect(waits.length).toBeGreaterThan(0)
   for (const { text } of waits) expect(text).toContain('lookup')
+})
+
+test("a table's changes are listed, explained, tried and redriven, and are called records throughout", async () => {
+  const { bus, create, destination } = await startPipeScene()
+  const [table, crm] = [bus.tableStream('users'), await destination('crm')]
+  const [refused, removed, retried, behind] = ['INSERT', 'REMOVE', 'INSERT', 'INSERT'].map(
+    (eventName, n) => table.change(eventName, { Keys: { id: { S: `${n}` } } }).eventID,
+  )
+  bus.script(crm, 400, 503)
+  const DynamoDBStreamParameters = { StartingPosition: 'TRIM_HORIZON' }
+  await create(table, crm, { SourceParameters: { DynamoDBStreamParameters, ...filters({ eventName: ['INSERT'] }) } })
+  await bus.crash()
+  await bus.clock.advance(5000)
+
+  const answers = await Promise.all([refused, removed, retried, behind].map((event) => bus.explain({ event })))
+  expect(answers.map(({ record }) => [record.reads.at(-1).verdict, record.acknowledgement.state])).toEqual([
+    ['dropped', 'checkpointed'],
+    ['filtered-out', 'checkpointed'],
+    ['retrying', 'unacknowledged'],
+    ['waiting', 'unacknowledged'],
+  ])
+  expect(answers[1].subscribers[0].reason).toContain('eventName is "REMOVE"')
+  expect((await recordsOf(bus, { verdict: ['filtered-out'] })).map(({ sourceRecord }) => sourceRecord.id)).toEqual([
+    removed,
+  ])
+  const update = { RoleArn: ROLE, SourceParameters: filters() }
+  expect((await bus.whatIf({ subscriber: 'p', update })).summary).toContain('1 record would newly match')
+
+  const redriven = await bus.redrive({ subscriber: 'p' })
+  expect(redriven.selected).toBe(1)
+  const said = [
+    ...answers.map((answer) => textOf(explanationInWords(answer))),
+    textOf(redriveInWords(redriven)),
+    (await collect(bus.events({ bus: 'p', limit: 1 }))).at(-1).searched.summary,
+    ...(await collect(bus.history({ resource: 'p' }))).map(({ summary }) => summary),
+  ]
+  expect(said.join('\n').match(/.* events?[ .,'].*/g)).toBeNull()
 })

@@ -267,3 +267,18 @@ test.each([1, 200])('a receipt handle is masked in a URL too, in a batch of %i',
   const recorded = Buffer.from(`{"url":"${encodeURIComponent(handles[0])}","handle":"${handles[0]}"}`)
   expect(text(new Redactor(handles).bytes(recorded))).toBe('{"url":"***","handle":"***"}')
 })
+
+test('a new target is not blamed for the failures of the old one', async () => {
+  const { bus, pipes, create, update } = await startPipeScene()
+  const queue = bus.queue('orders', { maxReceiveCount: 3 })
+  const reason = async () => (await pipes.describePipe({ Name: 'p' })).StateReason
+  bus.script(FUNCTION, 500)
+  queue.send('a')
+  await create(queue, FUNCTION, { SourceParameters: filters({ body: ['a'] }) })
+  await bus.clock.advance(120_000)
+  expect(await reason()).toMatch(/The target keeps failing/)
+  await update({ Target: arnOf('sns', 'topic') })
+  queue.send('filtered')
+  await bus.clock.advance(1000)
+  expect(await reason()).toBeUndefined()
+})
