@@ -99,8 +99,8 @@ const pipesRead = async (harness, call) => {
     SourceParameters,
     Target: queue('clicks'),
   })
-  await settled('DeletePipe', { Name: 'clicks' })
   await settled('CreatePipe', { Name: 'lost', RoleArn, Source: queue('missing'), Target: queue('read') })
+  await settled('DeletePipe', { Name: 'lost' })
 }
 
 export const tellOfRulesAndPipes = async (harness, call) => {

@@ -33,6 +33,25 @@ const tagAndUntag = async (call, ResourceArn) => {
   await call('UntagResource', { ResourceArn, TagKeys: ['draft'] })
 }
 
+/** Two events fail in one call, so the answer that they share is erased with the first. */
+const anEventIsErased = async (harness, call) => {
+  const { EventBusArn } = await call('CreateEventBus', { Name: 'private' })
+  const InvokeConfiguration = { TargetArn: queue('private'), RoleArn: role('deliver') }
+  const { SubscriberArn } = await call('CreateSubscriber', { Name: 'private', EventBusArn, InvokeConfiguration })
+  harness.scripts.set(SubscriberArn, [{ status: 503, body: 'Not now' }, 200])
+  const Entries = [json('{"order":"E-1"}'), json('{"order":"E-2"}')]
+  const [{ EventId }] = (await call('PutRawEvents', { EventBusArn, Entries }, MINUTE)).Entries
+  await inspectorOf(harness).erase({ bus: 'private', ids: [EventId], reason: 'Asked for' })
+}
+
+const aSigningSecretIsRotated = async (call, ConnectionArn) => {
+  const Name = 'customer'
+  const InvocationEndpoint = 'https://customer.example/hook'
+  await call('CreateApiDestination', { Name, ConnectionArn, InvocationEndpoint, HttpMethod: 'POST' })
+  await call('StartSigning', { Name })
+  await call('RotateSigningSecret', { Name, OverlapInSeconds: 1 }, 5 * SECOND)
+}
+
 const anOldBusAgesOut = async (harness, call) => {
   const { EventBusArn } = await call('CreateEventBus', { Name: 'old' })
   const InvokeConfiguration = { TargetArn: queue('old'), RoleArn: role('deliver') }
@@ -264,6 +283,8 @@ export const tell = async (harness) => {
   await theStoreIsAway(harness, call, EventBusArn)
   await requestsAreSigned(harness)
   await sourcesComeAndGo(harness, call, EventBusArn)
+  await anEventIsErased(harness, call)
+  await aSigningSecretIsRotated(call, (await call('ListConnections', {})).Connections[0].ConnectionArn)
   await tellOfRulesAndPipes(harness, call)
   await aDeletionFails(harness, call)
   await harness.stop()
