@@ -244,7 +244,7 @@ const FALSE_LEDGERS = [
   ['instants-fire-once', 'an instant fires again', scheduled, (f) => f.add('BusEventsPublished', f.event('BusEventsPublished', -1))],
   ['instants-fire-once', 'an instant fires early', scheduled, (f) => f.event('BusEventsPublished', -1).entries[0].scheduled.dueMs++],
   ['events-replay-once', 'an event is replayed again', replayed, (f) => f.add('BusEventsPublished', f.event('BusEventsPublished', -1))],
-  ['events-replay-once', 'an event is left out', replayed, (f) => delete f.event('BusEventsPublished', -1).entries[0].replayed],
+  ['events-replay-once', 'an event is left out', replayed, (f) => (f.event('BusEventsPublished', -1).entries[0].replayed.eventId = 'another')],
   ['acknowledgement-follows-end', 'a checkpoint passes a record in flight', streamed, (f) => (f.event('ShardsCheckpointed').shards = f.event('ShardsCheckpointed', 1).shards)],
   ['returns-keep-order', 'a message overtakes one that was returned', returned, sendBehindReturn],
   ['stages-are-recorded', 'the target gets another body than the template makes', streamed, set(SUCCEEDED, { payloads: [Buffer.from('3')] })],
