@@ -1,11 +1,35 @@
-import { defineConfig } from 'vitest/config'
+import { defaultExclude, defineConfig } from 'vitest/config'
 import { BaseSequencer } from 'vitest/node'
 
 // Tests call only this machine, so its proxy settings must not apply.
 const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'grpc_proxy', 'no_proxy', 'HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY']
 
-const isSlow = ({ moduleId }) =>
-  Number(/\/test\/(e2e|features\/console|properties\/(model|simulator))\//.test(moduleId))
+/** Folders and files that take the most CPU time. They run first, and the quick run leaves them out. */
+const SLOW = [
+  'test/e2e/',
+  'test/features/console/',
+  'test/properties/model/',
+  'test/properties/simulator/',
+  'test/properties/leaks/',
+  'test/properties/laws/breaches.test.ts',
+  'test/domain/pattern/filter-index.test.ts',
+  'test/domain/pattern/fuzz.test.ts',
+  'test/domain/pattern/reference.test.ts',
+  'test/features/delivery/slow-parts.test.ts',
+  'test/features/delivery/storms.test.ts',
+  'test/features/delivery/undelivered.test.ts',
+  'test/features/investigations/account-scope.test.ts',
+  'test/features/investigations/what-if-predictions.test.ts',
+  'test/features/pipes/aws-sources.test.ts',
+  'test/infrastructure/cli/subscribe.test.ts',
+  'test/infrastructure/jsonata/isolated-evaluator.test.ts',
+  'test/infrastructure/storage/event-store/kurrentdb-faults.test.ts',
+  'test/infrastructure/testing/example-types.test.ts',
+]
+
+const QUICK = ['domain', 'projections', 'features/api', 'features/delivery', 'features/pipes', 'features/rules']
+
+const isSlow = ({ moduleId }) => Number(SLOW.some((path) => moduleId.includes(`/${path}`)))
 
 /** A first run has no timings and orders files by size, which would leave one worker alone with a slow file at the end. */
 class SlowFirst extends BaseSequencer {
@@ -14,9 +38,10 @@ class SlowFirst extends BaseSequencer {
   }
 }
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ['test/**/*.test.ts'],
+    include: mode === 'quick' ? QUICK.map((folder) => `test/${folder}/**/*.test.ts`) : ['test/**/*.test.ts'],
+    exclude: [...defaultExclude, ...(mode === 'quick' ? SLOW : [])],
     env: {
       ...Object.fromEntries(PROXY_VARIABLES.map((name) => [name, ''])),
       // Node reads this file at every start, which can take longer than the rest of starting.
@@ -35,4 +60,4 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
   },
-})
+}))
