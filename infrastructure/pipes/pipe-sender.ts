@@ -31,6 +31,14 @@ import type { Poller } from './poller.js'
 const EXECUTION_MS_MAX = 300_000
 const GATEWAY_TIMEOUT_MS = 29_000
 
+/** Masking the credential would change the data, and sending it would put it in the ledger. */
+const QUOTES_CREDENTIAL: Failure = {
+  code: 'CUSTOMER_VALIDATION',
+  message:
+    "The enrichment's answer quotes a credential of its connection, and the target is a bus of this ledger, which " +
+    "would store it. Leave it out with the target's InputTemplate.",
+}
+
 interface Renderers {
   readonly records: StageRenderer
   readonly calls: Renderer
@@ -242,6 +250,8 @@ export class PipeSender {
     const config = { ...subscription, targetArn: stage.arn, batching: { MaxBatchSize: Infinity } }
     // A bus of this ledger stores what it is sent.
     const isStored = this.services.isForwarded({ subscriberArn: subscription.arn, targetArn: stage.arn })
+    if (isStored && entries.some((entry) => redactor.quotesCredential(entry.payload)))
+      return { results: entries.map(() => ({ failure: QUOTES_CREDENTIAL })), body: payload }
     const events = entries.map(({ id, busEvent, payload, parameters }) => ({
       payload: isStored ? redactor.withoutHandles(payload) : payload,
       parameters,

@@ -43,6 +43,12 @@ export class Redactor {
     return edited(payload, (text) => this.#withoutHandles(text))
   }
 
+  /** Whether the payload quotes one of the enrichment's credentials. */
+  quotesCredential(payload: Uint8Array): boolean {
+    const mask = this.#mask
+    return mask !== undefined && edited(payload, (text) => mask(text, false, Infinity)) !== payload
+  }
+
   result({ output, ...result }: AttemptResult): AttemptResult {
     const { failure, response, request } = result
     return {

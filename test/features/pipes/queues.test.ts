@@ -262,6 +262,22 @@ test.each(['classic', 'custom'])('a %s bus of this ledger gets no receipt handle
   expect(queue.messages).toEqual([])
 })
 
+test("a bus of this ledger is not sent an enrichment's credential, and the message stays in its queue", async () => {
+  const { bus, create, update, destination, recorded } = await startPipeScene()
+  const [queue, Enrichment] = [bus.queue('orders'), await destination('lookup')]
+  bus.script(Enrichment, { body: { customer: 'Ada', echoed: API_KEY } })
+  queue.send({ n: 1 })
+  await create(queue, arnOf('events', 'event-bus/default'), { Enrichment })
+  const stored = async () => (await recorded('BusEventsPublished')).map(({ payloads }) => text(payloads[0])).join()
+  expect((await recorded('DeliveryAttemptsFailed'))[0].attempts[0].message).toMatch(/quotes a credential/)
+  expect(queue.messages).toHaveLength(1)
+
+  await update({ TargetParameters: { InputTemplate: '{"customer":<$.customer>}' } })
+  await bus.clock.advance(60_000)
+  expect(await stored()).toContain('"detail":{"customer":"Ada"}')
+  expect(await stored()).not.toContain(API_KEY)
+})
+
 test.each([1, 200])('a receipt handle is masked in a URL too, in a batch of %i', (count) => {
   const handles = numbers(count).map((n) => `AQEB+handle/of+message/${n}==`)
   const recorded = Buffer.from(`{"url":"${encodeURIComponent(handles[0])}","handle":"${handles[0]}"}`)
