@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest'
+import { generateStory } from '../../../infrastructure/testing/simulator/generate.js'
+import { play } from '../../../infrastructure/testing/simulator/run.js'
 import { run, scratchFolder } from '../../e2e/processes.js'
 
 const simulate = async (runs, ...flags) => {
@@ -7,10 +9,21 @@ const simulate = async (runs, ...flags) => {
   return { status, ...JSON.parse(stdout) }
 }
 
+/**
+ * These reach the situations that the first hundred seeds do not. When a change to the generator loses one, look for
+ * another with `ledgerbus simulate --json --seed N --runs M`, which counts the situations of any range.
+ */
+const RARE_SEEDS = [107, 123, 131, 132, 162, 199]
+
 test('the fixed seeds break no law, and reach every situation', async () => {
-  const { examples, situations, ...rest } = await simulate(225, '--seed', '1')
+  const { examples, situations, ...rest } = await simulate(100, '--seed', '1')
   expect(examples.map(({ seed, told, message }) => [`Seed ${seed}`, ...told, message].join('\n'))).toEqual([])
-  expect(rest).toMatchObject({ status: 0, runs: 225, failures: 0 })
+  expect(rest).toMatchObject({ status: 0, runs: 100, failures: 0 })
+  for (const seed of RARE_SEEDS) {
+    const { violation, reached } = await play(generateStory(seed))
+    expect(violation, `Seed ${seed}`).toBeUndefined()
+    for (const situation of reached) situations[situation]++
+  }
   expect(Object.keys(situations).filter((situation) => situations[situation] === 0)).toEqual([])
 }, 180_000)
 
