@@ -3,6 +3,7 @@ import { readJson, type JsonDocument } from '../support/json/document.js'
 import type { FilterSubject } from '../pattern/subject.js'
 import { BINARY_CONTENT, ENVELOPE_CONTENT, type BusEventsPublished, type Entry } from './events.js'
 import { formatSequence, sequenceAt } from './sequence.js'
+import { ERASED, isErased } from '../event-sourcing/erased.js'
 
 export type DeliveryType = 'LIVE' | 'REPLAY'
 
@@ -53,7 +54,8 @@ const generatedId = (eventId: string): string =>
 export const systemMetadataOf = (busEvent: BusEvent, deliveryType: DeliveryType): Record<string, string> => {
   const { id, contentType, groupId, deduplicationId, source, detailType, seen } = busEvent.entry
   if (seen) return { ...seen.systemMetadata, 'aws:DeliveryType': deliveryType }
-  const generated = groupId === undefined || deduplicationId === undefined ? generatedId(id) : ''
+  const lacksAnId = groupId === undefined || deduplicationId === undefined
+  const generated = isErased(busEvent.payload) ? ERASED : lacksAnId ? generatedId(id) : ''
   const fields: Record<string, string> = {
     ContentType: contentType,
     EventGroupId: groupId ?? generated,

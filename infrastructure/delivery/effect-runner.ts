@@ -8,7 +8,7 @@ import { idOf, streams } from '../../domain/event-sourcing/streams.js'
 import type { Subscription } from '../../domain/delivery/subscription.js'
 import type { StreamReader } from '../../projections/ledger/read-stream.js'
 import type { Background } from '../runtime/background.js'
-import type { BusEventLog } from '../runtime/bus-event-log.js'
+import { ErasedMeanwhile, type BusEventLog } from '../runtime/bus-event-log.js'
 import type { Context } from '../runtime/context.js'
 import { recordOrFail } from '../runtime/record-or-fail.js'
 import type { Sender, PreparedRequest } from './sender.js'
@@ -307,7 +307,8 @@ export class EffectRunner {
   /** Logs an internal error, and after a pause tells the process manager that the effect was not performed. */
   #afterFault(err: unknown, subscription: Subscription, cancellation: () => Input<PreparedRequest>): void {
     const { clock, log } = this.context
-    if (clock.nowMs() - this.#faultLoggedMs >= FAULT_PAUSE_MS) {
+    // An erasure is no fault. It still needs the pause, since this node may have yet to read the record of it.
+    if (!(err instanceof ErasedMeanwhile) && clock.nowMs() - this.#faultLoggedMs >= FAULT_PAUSE_MS) {
       this.#faultLoggedMs = clock.nowMs()
       log.error({ err, subscriberArn: subscription.arn }, 'An attempt could not be made, and uses no retry')
       // The cause may be that the store is away, which nothing else shows while there is nothing to append.

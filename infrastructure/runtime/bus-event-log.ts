@@ -29,6 +29,9 @@ const batchOf = (record: StoredRecord): PublishedRecord => {
   return { revision, ingestedMs: timeMs, busEvents }
 }
 
+/** A bus event was erased after delivery had asked for it. */
+export class ErasedMeanwhile extends Error {}
+
 /** Reads bus events, keeping recent ones so that what was just published is neither read back nor parsed again. */
 export class BusEventLog {
   readonly #recent = new LRUCache<string, PublishedRecord>({ maxSize: CACHED_BYTES_MAX })
@@ -87,7 +90,8 @@ export class BusEventLog {
     }
     const busEvent = (await loading)?.busEvents.find((each) => each.sequence === sequence)
     if (!busEvent) throw new Error(`Bus ${busId} has no event with sequence number ${sequence}`)
-    if (isErased(busEvent.payload)) throw new Error(`Event ${busEvent.entry.id} was erased while it was being read`)
+    if (isErased(busEvent.payload))
+      throw new ErasedMeanwhile(`Event ${busEvent.entry.id} was erased while it was being read`)
     return busEvent
   }
 

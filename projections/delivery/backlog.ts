@@ -97,7 +97,8 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
   }
 
   const queries: Backlog = {
-    erased: (limit) => erased.scan({ limit }).flatMap(([sequence]) => ready.get(sequence) ?? retrying.get(sequence) ?? []),
+    erased: (limit) =>
+      erased.scan({ limit }).flatMap(([sequence]) => ready.get(sequence) ?? retrying.get(sequence) ?? []),
     ready: (below, limit) => valuesOf(ready, below === Infinity ? { limit } : { below, limit }),
     lastReady,
     retriesDue: (nowMs, limit) =>
@@ -170,10 +171,15 @@ export const createBacklog = (tables: Tables, subscriberId: string) => {
 
     /** Lists an open delivery as erased. It leaves its group, as it has in a rebuild, which cannot read the group's name. */
     erase(sequence: number, timeMs: number): void {
+      const wasBehind = queries.isBehind(sequence)
       const delivery = take(sequence)
       if (!delivery) return
       if (delivery.group !== undefined) leave(sequence, delivery.group, timeMs)
-      const alone = deliveryOf({ ...delivery, group: undefined }, undefined, delivery.retry)
+      const alone = deliveryOf(
+        { ...delivery, group: undefined },
+        wasBehind ? timeMs : delivery.releasedMs,
+        delivery.retry,
+      )
       if (alone.retry) schedule(alone, alone.retry.dueMs)
       else ready.set(sequence, alone)
       eraseAnswer(sequence)

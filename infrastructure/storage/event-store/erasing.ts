@@ -44,11 +44,16 @@ export const hidingErased = (store: EventStore, erasures: Erasures): EventStore 
       return record
     }
   }
-  const hide = (page: StoredRecord[]): StoredRecord[] =>
-    erasures.isEmpty() || (store.erasePayloads && erasures.unfinishedLogIds().length === 0) ? page : page.map(hideIn)
+  const mayHoldErased = (): boolean =>
+    store.erasePayloads ? erasures.unfinishedLogIds().length > 0 : !erasures.isEmpty()
+  const hide = (reading: Promise<StoredRecord[]>): Promise<StoredRecord[]> => {
+    // A slow read may return what it found before an erasure that has finished since.
+    const mayHaveHeldErased = mayHoldErased()
+    return reading.then((page) => (mayHaveHeldErased || mayHoldErased() ? page.map(hideIn) : page))
+  }
   return {
     ...store,
-    read: (...range) => store.read(...range).then(hide),
-    readAll: (afterPosition) => store.readAll(afterPosition).then(hide),
+    read: (...range) => hide(store.read(...range)),
+    readAll: (afterPosition) => hide(store.readAll(afterPosition)),
   }
 }

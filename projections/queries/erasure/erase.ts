@@ -54,6 +54,8 @@ export interface Erased {
 }
 
 const ELSEWHERE = 'Targets, dead-letter queues, backups and exported bundles keep what they already have.'
+const INTERRUPTED =
+  'The erasure is recorded, but the server stopped before it was finished. Its next start, or another node, finishes it.'
 const IN_SOURCE = "A record that is still in the pipe's source will be read again, so remove it there."
 
 /** Lists the bus, the earlier ones of its name, and the archives of them all. An archive stands for its bus. */
@@ -128,12 +130,15 @@ const notSearched = (context: QueryContext, logs: readonly ResourceEntry[], { wh
       ]
     : []
 
-/** Records the erasure on one log, and gives a function that waits until it has been carried out. */
+/**
+ * Records the erasure on one log, and gives a function that waits until it has been carried out. That gives
+ * `undefined` if the server stops first, or the caller leaves.
+ */
 const eraseOn = async (
   context: WritableQueryContext,
   logId: string,
   events: readonly BusEventsErased[],
-): Promise<Result<() => Promise<ErasureFinished[]>>> => {
+): Promise<Result<() => Promise<ErasureFinished[] | undefined>>> => {
   const { streams: heads, erasures } = context.projections
   const stream = streams.erasures(logId)
   let first = 0
@@ -143,7 +148,11 @@ const eraseOn = async (
   })
   if (E.isLeft(recorded)) return recorded
   return E.right(async () => {
-    while (erasures.unfinishedOf(logId)) await context.waitFor(stream, heads.headOf(stream).revision + 1)
+    try {
+      while (erasures.unfinishedOf(logId)) await context.waitFor(stream, heads.headOf(stream).revision + 1)
+    } catch {
+      return undefined
+    }
     const finished: ErasureFinished[] = []
     for await (const { event } of readStream(context, stream, { from: first }))
       if (event.type === 'ErasureFinished' && event.beforeRevision > first) finished.push(event)
@@ -203,7 +212,11 @@ export const erase: Query<EraseRequest, Erased, WritableQueryContext> = {
       waits.push(wait.right)
     }
     const finished: ErasureFinished[] = []
-    for (const wait of waits) finished.push(...(await wait()))
+    for (const wait of waits) {
+      const records = await wait()
+      if (!records) return refuse('InvalidState', INTERRUPTED)
+      finished.push(...records)
+    }
     const remains = new Set(finished.flatMap((each) => each.remains))
     const unreached = logs.right[0]!.kind === 'pipe' ? [ELSEWHERE, IN_SOURCE] : [ELSEWHERE]
     for (const sentence of await originalsLeft(context, choice.right)) remains.add(sentence)

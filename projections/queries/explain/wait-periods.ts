@@ -11,6 +11,7 @@ import type { EventContext } from './event-context.js'
 import type { SubscriptionContext } from './subscription-context.js'
 import { itemOf, termsOf } from '../context/terms.js'
 import { firstCalledArn } from '../../../domain/delivery/subscription.js'
+import { ERASED } from '../../../domain/event-sourcing/erased.js'
 
 export interface WaitPeriod extends Period {
   readonly for: WaitCause
@@ -109,7 +110,7 @@ export const groupPeriod = ({ bus, busEvent }: EventContext, toMs: number): Wait
   for: 'group',
   fromMs: 0,
   toMs,
-  words: `behind earlier ${itemOf(bus)}s in group ${busEvent.entry.groupId}.`,
+  words: `behind earlier ${itemOf(bus)}s in group ${busEvent.entry.groupId ?? ERASED}.`,
 })
 
 /** Lists the waits that led up to an attempt or an end, as its record gives them. The most specific comes first. */
