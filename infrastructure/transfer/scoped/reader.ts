@@ -8,10 +8,11 @@ import { createHash } from 'node:crypto'
 import { isDismissal, isEventOf, isIn, isOfDelivery, type DomainEvent } from '../../../domain/catalogue.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { categoryOf, streams } from '../../../domain/event-sourcing/streams.js'
-import type { PublishingEvent } from '../../../domain/publishing/events.js'
+import type { Entry, PublishingEvent } from '../../../domain/publishing/events.js'
 import { selectFrom, type DeliveryFact, type PartOfPublish } from '../../../domain/undelivered/copies.js'
 import { fingerprintOf, headHashOf, partNameOf, readDigest, type DigestPart } from '../../../projections/laws/digest.js'
 import { EMPTY_STREAM, type Head } from '../../../projections/ledger/stream-heads.js'
+import { isInPeriod } from '../../../projections/queries/context/period.js'
 import { ALTERED, findChainBreak } from '../../storage/event-store/hash-chain.js'
 import { chainHash, fromRecord, toRecord } from '../../storage/event-store/record-format.js'
 import type { TableStore } from '../../storage/tables/table-store.js'
@@ -53,6 +54,9 @@ const mayBeUnproved = (stream: string, event: DomainEvent): boolean =>
   ['SubscriberRevisionApplied', 'RuleTargetsPut', 'RuleTargetsRemoved'].includes(event.type) ||
   (BUSES.includes(categoryOf(stream)) && describesBus(event))
 
+/** No hash of the ledger covers the header, so each thing that it says is held to the records. */
+const NOT_AS_IN_HEADER = "is not in the scope that the bundle's first line gives, so the bundle was altered"
+
 export class ScopedReader {
   scope: Scope | undefined
   /** It is set once the end marker has been checked. */
@@ -72,6 +76,11 @@ export class ScopedReader {
   /** The original revision of each record that was made of an owner's stream. */
   readonly #ownerRevisions = new Map<string, number[]>()
   readonly #ownerStreams = new Map<string, string>()
+  /** The last revision of each stream that was given with no proof. */
+  readonly #lastUnproved = new Map<string, number>()
+  /** For one event, the id that every event shown must have, or for a pipe the id of the record that each one read. */
+  #subjectId: string | undefined
+  #hasNamedEvent = false
 
   constructor(scratch: TableStore) {
     this.#chosen = new ChosenEvents(scratch)
@@ -115,6 +124,7 @@ export class ScopedReader {
     if (mismatch) throw new BadLine(`the hashes of ${mismatch} do not lead to the digest, so the bundle was altered`)
     if (linesHash !== this.#linesHash.digest('hex')) throw new BadLine('the lines are not those that were exported')
     if (this.counts.records === 0 || !this.isBetweenAppends) throw new BadLine('the bundle lacks records')
+    if (this.scope!.eventId !== undefined && !this.#hasNamedEvent) throw new BadLine(`the event ${NOT_AS_IN_HEADER}`)
     this.digest = digest
   }
 
@@ -131,6 +141,7 @@ export class ScopedReader {
     const { stream, revision, hash } = record
     const bad = (problem: string) => new BadLine(`record ${revision} of ${stream} ${problem}`)
     const head = this.followed.get(stream) ?? { ...EMPTY_STREAM, withheld: 0 }
+    if (revision <= (this.#lastUnproved.get(stream) ?? -1)) throw bad('comes after a line that took its place')
     const chainBreak = findChainBreak(record, head)
     if (chainBreak) throw bad(chainBreak === 'altered' ? ALTERED : `comes where record ${head.revision + 1} is due`)
     const recorded = E.tryCatch(() => fromRecord({ ...record, position: 0n }), E.toError)
@@ -142,6 +153,11 @@ export class ScopedReader {
 
   *#takeUnproved({ stream, revision, timeMs, cause, caller, event }: Unproved): Generator<BundledRecord> {
     if (!isEventOf(stream, event) || !mayBeUnproved(stream, event)) throw new BadLine('this cannot go without a proof')
+    // Only a rule's record can lack a proof once its stream has begun to be shown, and it is then one that is withheld.
+    const head = this.followed.get(stream)
+    if (head && (categoryOf(stream) !== 'rule' || revision <= head.revision))
+      throw new BadLine('this cannot go without a proof here')
+    if (head) this.#lastUnproved.set(stream, revision)
     this.unproved.set(stream, (this.unproved.get(stream) ?? 0) + 1)
     yield* this.#narrow({ stream, revision, timeMs, cause, caller, event, position: 0n, hash: '', endsAppend: true })
   }
@@ -154,7 +170,10 @@ export class ScopedReader {
       yield this.#record({ ...recorded, event: this.#narrowFact(recorded.event), endsAppend: true })
     else if (OWNERS.includes(categoryOf(stream))) {
       if (!this.#ownerRevisions.get(stream)?.push(revision)) this.#ownerRevisions.set(stream, [revision])
-      for (const id of subscriptionsMadeBy(recorded.event)) this.#ownerStreams.set(id, stream)
+      for (const id of subscriptionsMadeBy(recorded.event)) {
+        if (!this.scope!.subscriptionIds.includes(id)) throw new BadLine(`the subscription ${id} ${NOT_AS_IN_HEADER}`)
+        this.#ownerStreams.set(id, stream)
+      }
       yield this.#record(recorded)
     } else if (stream === streams.server || BUSES.includes(categoryOf(stream)))
       yield this.#record({ ...recorded, endsAppend: true })
@@ -186,11 +205,20 @@ export class ScopedReader {
         !event.entries[places.at(-1)!]
       )
         throw new BadLine(`record ${revision} of ${stream} has no events at those places`)
+      for (const place of places) this.#checkIsInScope(event.entries[place]!, timeMs)
       const payloads = places.map((place) => event.payloads[place]!)
       narrowed = { ...event, entries: places.map((place) => event.entries[place]!), payloads, places }
       this.counts.busEvents += places.length
     }
     yield this.#record({ ...recorded, event: narrowed, endsAppend: true })
+  }
+
+  #checkIsInScope({ id, sourceRecord }: Entry, timeMs: number): void {
+    const { eventId, ...period } = this.scope!
+    this.#hasNamedEvent ||= id === eventId
+    this.#subjectId ??= sourceRecord?.id ?? id
+    const isInScope = eventId === undefined ? isInPeriod(period, timeMs) : this.#subjectId === (sourceRecord?.id ?? id)
+    if (!isInScope) throw new BadLine(`the event ${id} ${NOT_AS_IN_HEADER}`)
   }
 
   #narrowFact(fact: DeliveryFact): DeliveryFact {
@@ -201,6 +229,8 @@ export class ScopedReader {
         (subscriberId) =>
           (selectFrom(fact, { subscriberId, hasSequence, hasAttempt: () => true }) as typeof fact).matches,
       )
+      if (matches.some(({ subscriberId }) => !this.#ownerStreams.has(subscriberId)))
+        throw new BadLine('the bundle has no settings of a subscription that its first line names')
       return { type: fact.type, beforeSequence: fact.beforeSequence, matches }
     }
     const { subscriberId } = fact

@@ -145,6 +145,16 @@ test('an altered bundle is not imported, and an altered copy or another digest f
     'not those that were exported',
   )
   await expect(importOf(lines.slice(0, -1))).rejects.toThrow('cut off')
+  const [header, ...rest] = lines
+  for (const change of [{ eventId: 'another' }, { subscriptionIds: [] }, { eventId: undefined, untilMs: 1 }]) {
+    const forged = resealed([{ ...header, scope: { ...header.scope, ...change } }, ...rest])
+    await expect(importOf(forged)).rejects.toThrow('is not in the scope')
+  }
+  const at = lines.findIndex(({ type }) => type === 'DeliveryAttemptsFailed')
+  const [subscriberId] = header.scope.subscriptionIds
+  const event = { type: 'SubscriberRevisionApplied', subscriberId, revision: 0, fromSequence: 0, state: 'stopped' }
+  const unproved = { stream: lines[at].stream, revision: lines[at].revision, timeMs: 1, cause: 'delivery', event }
+  await expect(importOf(resealed(lines.toSpliced(at, 0, { unproved })))).rejects.toThrow('without a proof')
 
   await ledger.publish({ to: 'acme' })
   const { digest } = await folderOf(ledger.scene.ledger)
