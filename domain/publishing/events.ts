@@ -33,7 +33,13 @@ export const Entry = t.readonly(
       detailType: t.string,
       metadata: t.readonly(t.record(t.string, t.string)),
       /** Set when a subscriber of another bus sent it. `busArns` are the buses that it has crossed, the last one last. */
-      forwarded: t.readonly(t.type({ eventId: t.string, subscriberArn: t.string, busArns: t.readonlyArray(t.string) })),
+      forwarded: t.readonly(
+        t.intersection([
+          t.type({ eventId: t.string, subscriberArn: t.string, busArns: t.readonlyArray(t.string) }),
+          /** A pipe's enrichment made it from a whole batch, of which `eventId` is only the first record. */
+          t.partial({ isOfBatch: t.literal(true) }),
+        ]),
+      ),
       /** If set, only these rules may take it. */
       ruleArns: t.readonlyArray(t.string),
       /** Set when the schedule of the rule in `ruleArns` fired, so that the rule's pattern is not tested. */

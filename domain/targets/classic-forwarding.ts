@@ -27,6 +27,6 @@ const putAgain = ({ arn, targetArn }: CallConfig, { busEvent, payload }: Rendere
 export const submitClassicForward = (config: CallConfig, rendered: RenderedEvent, nowMs: number): Submitted => {
   const submitted = isRuleArn(config.arn) ? E.right(passedOn(config, rendered)) : putAgain(config, rendered, nowMs)
   if (E.isLeft(submitted)) return submitted
-  const entry = { ...submitted.right.entry, forwarded: forwardedBy(config, rendered.busEvent) }
+  const entry = { ...submitted.right.entry, forwarded: forwardedBy(config, rendered) }
   return E.right({ ...submitted.right, entry })
 }

@@ -31,10 +31,14 @@ export const loopFailure = (targetArn: string, { entry }: BusEvent): Failure | u
     : undefined
 
 /** Returns what the new event records of where it came from. */
-export const forwardedBy = ({ arn, busArn }: CallConfig, { entry }: BusEvent): Entry['forwarded'] => ({
+export const forwardedBy = (
+  { arn, busArn }: CallConfig,
+  { busEvent: { entry }, entryId }: Pick<RenderedEvent, 'busEvent' | 'entryId'>,
+): Entry['forwarded'] => ({
   eventId: entry.id,
   subscriberArn: arn,
   busArns: [...(entry.forwarded?.busArns ?? []), busArn],
+  ...(entry.sourceRecord && entryId !== undefined && entryId !== entry.sourceRecord.id && { isOfBatch: true }),
 })
 
 /**
@@ -63,7 +67,7 @@ export const submitForward = (config: CallConfig, isRaw: boolean, rendered: Rend
   const inherited = {
     contentType,
     ...(isRaw && { source, detailType }),
-    forwarded: forwardedBy(config, rendered.busEvent),
+    forwarded: forwardedBy(config, rendered),
   }
   return E.right({ ...submission.right, entry: { ...submission.right.entry, ...inherited } })
 }

@@ -15,8 +15,9 @@ export interface EventPlace {
   readonly eventId: string
 }
 
-/** Returns the id of the bus event that this one was made from, if it was forwarded or replayed. */
-export const originOf = ({ replayed, forwarded }: Entry): string | undefined => (replayed ?? forwarded)?.eventId
+/** Returns the id of the bus event that this one was made from, if it was forwarded or replayed, and that is known. */
+export const originOf = ({ replayed, forwarded }: Entry): string | undefined =>
+  replayed?.eventId ?? (forwarded?.isOfBatch ? undefined : forwarded?.eventId)
 
 /** Indexes the bus events that were made from another by that one's id, so that an erasure can follow them. */
 export const createLineage = (

@@ -23,6 +23,8 @@ export class Choice {
   readonly originals = new Set<string>()
   /** The events on other buses that chosen ones were forwarded from, each with its bus's ARN. */
   readonly forwardedFrom = new Map<string, string>()
+  /** The pipes whose enrichment made a chosen event from a batch of records. */
+  readonly enrichedBy = new Set<string>()
 
   add(logId: string, sequence: number | undefined, eventId: string | undefined, original = eventId): void {
     const chosen = this.byLog.get(logId) ?? new Map<number | string, { sequence?: number; eventId?: string }>()
@@ -37,16 +39,17 @@ export class Choice {
     this.add(log.id, sequence, id, replayed?.eventId ?? id)
     // The records of its deliveries may still be on the bus, even if the event itself has aged out there.
     if (archived) this.add(busIdOf(log), archived.sequence, id)
-    if (forwarded) this.forwardedFrom.set(forwarded.eventId, forwarded.busArns.at(-1) ?? '')
+    if (forwarded?.isOfBatch) this.enrichedBy.add(forwarded.subscriberArn)
+    else if (forwarded) this.forwardedFrom.set(forwarded.eventId, forwarded.busArns.at(-1) ?? '')
   }
 }
 
-/** Adds one id's event wherever the logs have it, with the archived event that it replays and a record's other reads. */
+/** Adds one id's event wherever the logs have it, with the event that it replays and a record's other reads. */
 const chooseById = async (context: QueryContext, logs: readonly ResourceEntry[], given: string, choice: Choice) => {
   const { evidence, sourceReads } = context.projections
   let isFound = false
   for (const log of logs) {
-    // A sequence number means a different event in each log, so it is taken as the bus's own.
+    // A sequence number means a different event in each log, so it is taken as that of the one that was named.
     if (/^\d+$/.test(given) && log !== logs[0]) break
     const located = await locate(context, given, [log])
     if (E.isLeft(located)) {
@@ -56,7 +59,7 @@ const chooseById = async (context: QueryContext, logs: readonly ResourceEntry[],
       const { busEvent } = located.right
       const { replayed, sourceRecord } = busEvent.entry
       choice.addBusEvent(log, busEvent)
-      if (replayed) await chooseById(context, logs.filter(({ kind }) => kind === 'archive'), replayed.eventId, choice)
+      if (replayed) await chooseById(context, logs, replayed.eventId, choice)
       for (const sequence of sourceRecord ? sourceReads.allOf(log.id, sourceRecord.id) : []) {
         const read = await busEventAt(context, log, sequence)
         if (read) choice.addBusEvent(log, read)

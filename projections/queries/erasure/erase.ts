@@ -1,7 +1,7 @@
 // `erase` chooses bus events and records their erasure. The server's eraser carries that out, and the query waits for it.
 import * as E from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
-import { parseResourceArn } from '../../../domain/aws/arn.js'
+import { parseArn, parseResourceArn } from '../../../domain/aws/arn.js'
 import { structure, text } from '../../../domain/aws/shape.js'
 import { ERASED_PER_RECORD, type BusEventsErased, type ErasureFinished } from '../../../domain/erasure.js'
 import { refuse, type Result } from '../../../domain/event-sourcing/refusal.js'
@@ -13,9 +13,11 @@ import type { Query, QueryContext } from '../context/query.js'
 import { resourceName, several, yesOrNo } from '../context/request-fields.js'
 import { busIdOf, resolveBusOrArchive, resourcesNamed } from '../context/resolve-name.js'
 import { plural } from '../context/wording.js'
+import { isInAccountRegion } from '../history/named.js'
 import { criteriaOf, SEARCH_MEMBERS } from '../search/plan.js'
 import { literalPattern } from '../search/text-match.js'
 import type { WritableQueryContext } from '../undelivered/choosing.js'
+import { untracedCopies, untracedOrigins } from './batches.js'
 import { chooseByIds, chooseBySearch, outlivedIn, type Choice } from './choose.js'
 import { locate } from '../readers/locate.js'
 
@@ -58,16 +60,15 @@ const INTERRUPTED =
   'The erasure is recorded, but the server stopped before it was finished. Its next start, or another node, finishes it.'
 const IN_SOURCE = "A record that is still in the pipe's source will be read again, so remove it there."
 
-/** Lists the bus, the earlier ones of its name, and the archives of them all. An archive stands for its bus. */
+/** Lists what is named, and then its bus, the earlier buses of that name there, and the archives of them all. */
 const logsOf = ({ projections }: QueryContext, given: string): Result<ResourceEntry[]> =>
   E.flatMap(resolveBusOrArchive(projections, given), (named) => {
     const bus = (named.kind === 'archive' && projections.directory.byId(busIdOf(named))) || named
     if (bus.foreign) return refuse('AccessDenied', `Only the account that owns ${bus.arn} can erase its events.`)
-    const buses = [
-      bus,
-      ...resourcesNamed(projections, given, bus).filter(({ id, foreign }) => id !== bus.id && !foreign),
-    ]
-    return E.right([...buses, ...buses.flatMap(({ id }) => projections.directory.archivesOf(id))])
+    const namesakes = resourcesNamed(projections, given, bus)
+    const buses = [bus, ...namesakes.filter((each) => each.id !== bus.id && isInAccountRegion(each, parseArn(bus.arn)))]
+    const logs = [...buses, ...buses.flatMap(({ id }) => projections.directory.archivesOf(id))]
+    return E.right([named, ...logs.filter(({ id }) => id !== named.id)])
   })
 
 /** Matches a string in JSON, and its colon if it is a key. */
@@ -220,6 +221,7 @@ export const erase: Query<EraseRequest, Erased, WritableQueryContext> = {
     const remains = new Set(finished.flatMap((each) => each.remains))
     const unreached = logs.right[0]!.kind === 'pipe' ? [ELSEWHERE, IN_SOURCE] : [ELSEWHERE]
     for (const sentence of await originalsLeft(context, choice.right)) remains.add(sentence)
+    for (const sentence of await untracedCopies(context, choice.right)) remains.add(sentence)
     return E.right({
       bus: logs.right[0]!.name,
       dryRun,
@@ -231,6 +233,7 @@ export const erase: Query<EraseRequest, Erased, WritableQueryContext> = {
       remains: [...remains],
       notes: [
         ...new Set(finished.flatMap(({ caveats = [] }) => caveats)),
+        ...untracedOrigins(choice.right),
         ...notSearched(context, logs.right, request),
         ...(originals.size > 0 ? unreached : []),
       ],

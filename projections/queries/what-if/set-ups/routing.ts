@@ -80,7 +80,10 @@ const forwarded = ({ subscription }: Link, busEvent: BusEvent): BusEvent | undef
   const isClassicHop = owner.kind === 'rule' && targetTypeOf(targetArn) === 'classic-bus'
   if (isClassicHop && secondHopFailure(arn, busEvent)) return undefined
   const { id, contentType, source, detailType } = busEvent.entry
-  return { ...busEvent, entry: { id, contentType, source, detailType, forwarded: forwardedBy(subscription, busEvent) } }
+  return {
+    ...busEvent,
+    entry: { id, contentType, source, detailType, forwarded: forwardedBy(subscription, { busEvent }) },
+  }
 }
 
 /** Says why a link's twin would not take the event to the same target. */
