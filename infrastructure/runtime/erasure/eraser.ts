@@ -2,10 +2,10 @@ import { parseArn } from '../../../domain/aws/arn.js'
 import { isIn, type DomainEvent, type EventOf } from '../../../domain/catalogue.js'
 import { ERASED_PER_RECORD, type BusEventsErased } from '../../../domain/erasure.js'
 import type { Caller, RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
-import { idOf, streams } from '../../../domain/event-sourcing/streams.js'
+import { categoryOf, idOf, streams } from '../../../domain/event-sourcing/streams.js'
 import { seesEveryAccount } from '../../../domain/policy/access-keys.js'
 import { allCopiesOf, originOf, type EventPlace } from '../../../projections/delivery/lineage.js'
-import { readStream } from '../../../projections/ledger/read-stream.js'
+import { readBackwards, readStream, retainedIn } from '../../../projections/ledger/read-stream.js'
 import { withoutErased } from '../../storage/event-store/erasing.js'
 import type { EventStore, Purged } from '../../storage/event-store/event-store.js'
 import { readerOf } from '../../storage/event-store/reading.js'
@@ -16,8 +16,11 @@ import { Remains } from './remains.js'
 import { Rewrite } from './rewrite.js'
 
 const CAUSE = 'erasure'
+const AFTER_CRASH = 'repeating the erasures before a crash'
 /** Another node's erasure is taken over if it is still unfinished after this long. Doing one twice does no harm. */
 const TAKE_OVER_MS = 30_000
+/** An append that was decided before an erasure reaches the store well within this time. */
+const LATE_MS_MAX = 60_000
 
 /** What one node holds of bus events besides the ledger. */
 export interface LocalCopies {
@@ -50,11 +53,41 @@ export class Eraser {
     const { erasures } = this.context.projections
     this.context.onRecorded((recorded) => {
       if (isIn('erasures', recorded)) this.#observe(recorded)
-      else if (!erasures.isEmpty() && this.isOwn(recorded)) this.#catchLate(recorded)
+      else if (erasures.isEmpty() || !this.isOwn(recorded)) return
+      else if (recorded.event.type !== 'NodeLeaseLapsed') this.#catchLate(recorded)
+      else
+        this.context.inBackground(AFTER_CRASH, () =>
+          this.#repeatThoseBefore(recorded.timeMs - this.context.settings.leaseMs, recorded.timeMs),
+        )
     })
     for (const logId of erasures.unfinishedLogIds()) this.#finishSoon(logId)
     // This node may have been down during an erasure.
-    if (!erasures.isEmpty()) this.#purgeSoon()
+    if (erasures.isEmpty()) return
+    this.#purgeSoon()
+    if (!this.context.projections.isHeld()) this.context.inBackground(AFTER_CRASH, () => this.#repeatIfCrashed())
+  }
+
+  async #repeatIfCrashed(): Promise<void> {
+    const range = retainedIn(this.context, streams.server)
+    for await (const { event, timeMs } of readBackwards(readerOf(this.store), streams.server, range)) {
+      if (event.type !== 'ServerStarted') continue
+      if (event.after === 'crash') await this.#repeatThoseBefore(event.lastSeenMs ?? timeMs, timeMs)
+      return
+    }
+  }
+
+  /** Repeats the last erasures before a crash, since the process may have died before it could catch a late record. */
+  async #repeatThoseBefore(lastSeenMs: number, noticedMs: number): Promise<void> {
+    const sinceMs = lastSeenMs - LATE_MS_MAX
+    for (const [stream, head] of this.context.projections.streams.all()) {
+      if (categoryOf(stream) !== 'erasures' || head.timeMs < sinceMs) continue
+      const range = retainedIn(this.context, stream)
+      for await (const { event, timeMs, caller } of readBackwards(readerOf(this.store), stream, range)) {
+        if (timeMs < sinceMs) break
+        if (event.type === 'BusEventsErased' && event.partOf === undefined && timeMs <= noticedMs)
+          await this.#record(idOf(stream), caller, [event])
+      }
+    }
   }
 
   #observe(recorded: RecordedEvent<EventOf<'erasures'>>): void {

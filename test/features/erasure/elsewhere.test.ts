@@ -103,3 +103,25 @@ test('SQLite keeps no stray copy of a row that it moved, and says so if a reader
   expect(await store.purge()).toEqual({ remains: [], caveats: [] })
   expect(['ledger.db', 'ledger.db-wal'].filter((file) => hasMark(readFileSync(join(folder, file))))).toEqual([])
 })
+
+test('a record that overtakes an erasure goes even if its node dies as it is written', async () => {
+  const cluster = await startCluster(['a'])
+  const { a } = cluster.nodes
+  const { EventBusArn } = await cluster.bus('orders')
+  const [reached, gate, died] = [held(), held(), held()]
+  cluster.answer({ status: 400, body: MARK })
+  a.link.gate = (stream) =>
+    stream.startsWith('deliveries') && cluster.sent.length > 0 ? (reached.release(), gate.answer) : undefined
+  a.context.onRecorded(({ event }) => event.type === 'DeliveryAttemptsFailed' && (a.kill(), died.release()))
+  const [{ EventId }] = (await a.publish(EventBusArn, marked(MARK))).Entries
+  await reached.answer
+  await a.inspector.erase({ bus: 'orders', ids: [EventId], reason: REASON })
+  gate.release()
+  await died.answer
+  const failures = async () =>
+    JSON.stringify((await cluster.recorded('DeliveryAttemptsFailed')).map(({ event }) => event))
+  expect(await failures()).toContain(MARK)
+  await cluster.join('b')
+  await cluster.clock.advance(MINUTE)
+  expect(await failures()).not.toContain(MARK)
+})
