@@ -50,7 +50,7 @@ export interface Runtime {
 }
 
 const DELIVERY_DISABLED =
-  'This ledger was imported, so nothing is sent and nothing ages out. To deliver, start with --release-imported.'
+  'This ledger was imported, so nothing is sent and nothing ages out. If it is a whole ledger, start with --release-imported to deliver.'
 
 /** Starts a bus on whatever its ledger holds. */
 export const startRuntime = async (ports: Ports, settings: Settings): Promise<Runtime> => {

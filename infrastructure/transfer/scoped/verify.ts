@@ -30,7 +30,8 @@ const readAgain = async (ledger: EventStore, reader: ScopedReader, watch: Watch)
       const recorded = checked.right
       if (!isIn('custody', recorded)) lastRevisions.set(record.stream, record.revision)
       else if (recorded.event.type === 'BundleLineKept')
-        for (const _ of reader.take(JSON.parse(recorded.event.line))) await reached(record.position)
+        for (const made = reader.take(JSON.parse(recorded.event.line)); !made.next().done;)
+          await reached(record.position)
     }
   if (!reader.digest) throw new BadLine('it has lost its end')
 

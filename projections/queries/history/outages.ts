@@ -2,6 +2,7 @@
 import type { DomainEvent } from '../../../domain/catalogue.js'
 import type { RecordedEvent } from '../../../domain/event-sourcing/recorded.js'
 import { streams } from '../../../domain/event-sourcing/streams.js'
+import { isScopedCopy } from '../../ledger/uptime.js'
 import type { QueryContext } from '../context/query.js'
 import { readRange, readStream, retainedIn, revisionAtTime } from '../../ledger/read-stream.js'
 import { iso } from '../context/time.js'
@@ -33,7 +34,9 @@ const unreleasedPeriods = async (context: QueryContext): Promise<Outage[]> => {
   let unreleased: Outage | undefined
   for await (const { event, timeMs } of readStream(context, streams.importState)) {
     if (event.type === 'LedgerImported') {
-      const message = 'This ledger is an imported copy, and sends nothing until it is released.'
+      const message = isScopedCopy(context.projections)
+        ? 'This ledger is from a scoped bundle. It sends nothing, and leaves out API destinations and connections.'
+        : 'This ledger is an imported copy, and sends nothing until it is released.'
       unreleased = { cause: 'release', fromMs: timeMs, toMs: Infinity, message }
     } else if (event.type === 'LedgerReleased' && unreleased) {
       const message = `This ledger is an imported copy, and sent nothing until it was released at ${iso(timeMs)}.`

@@ -25,6 +25,15 @@ const copyOf = (name) => {
   return folder
 }
 
+const scopedOf = (name) => join(FIXTURES, name, 'scoped.jsonl')
+const WITH_SCOPED = NAMES.filter((name) => existsSync(scopedOf(name)))
+
+const scopedCopyOf = async (name) => {
+  const folder = join(temporaryFolder(), 'copy')
+  await importInto(folder, [scopedOf(name)])
+  return folder
+}
+
 const inspect = async (folder) => {
   const { sources, close } = await inspectLedger(folder)
   onTestFinished(close)
@@ -36,7 +45,8 @@ const typesOf = (codec) =>
   codec.props ? (codec.props.type?.value ?? []) : (codec.types ?? [codec.type]).flatMap(typesOf)
 
 test('every type of domain event is in some fixture', async () => {
-  const logs = await Promise.all(NAMES.map(async (name) => collect((await inspect(copyOf(name))).log({}))))
+  const folders = [...NAMES.map(copyOf), ...(await Promise.all(WITH_SCOPED.map(scopedCopyOf)))]
+  const logs = await Promise.all(folders.map(async (folder) => collect((await inspect(folder)).log({}))))
   const held = new Set(logs.flat().map(({ type }) => type))
   expect([...held].sort()).toEqual(Object.values(CATALOGUE).flatMap(typesOf).sort())
 })
@@ -52,6 +62,11 @@ test.each(NAMES)('%s verifies against its digest as a folder and as a bundle, an
     const { file } = await exportLedger(folder, join(temporaryFolder(), 'bundle'))
     expect(linesOf(file).slice(1)).toEqual([...lines.slice(1, -1), { end: { ...end, digest } }])
   }
+})
+
+test.each(WITH_SCOPED)("%s's scoped bundle verifies against the whole ledger's digest", async (name) => {
+  const { digest } = linesOf(bundleOf(name)).at(-1).end
+  expect(await (await inspect(await scopedCopyOf(name))).verify({ digest })).toMatchObject({ ok: true, digest })
 })
 
 describe('0.1.0', () => {

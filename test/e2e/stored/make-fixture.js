@@ -81,6 +81,7 @@ const evidence = join(folder, 'evidence.json')
 writeFileSync(evidence, JSON.stringify(SEEN_ON_AWS))
 await importInto(folder, [evidence])
 await exportLedger(folder, join(fixture, 'bundle.jsonl'))
+await exportLedger(folder, join(fixture, 'scoped.jsonl'), { subscriber: 'orders/ship' })
 for (const name of [
   'evidence.json',
   'projections.db',

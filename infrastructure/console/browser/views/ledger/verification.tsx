@@ -18,12 +18,12 @@ const FindingItem = ({ finding: { cause, stream, revision, repeats } }: { findin
 )
 
 const Verified = ({ verification }: { verification: Verification }) => {
-  const { ok, verdict, digest, findings, checked, unchecked } = verification
+  const { ok, verdict, digest, findings, checked, unchecked, proved } = verification
   return (
     <>
       <Notice tone={ok ? 'good' : 'bad'}>
         <strong role="status">{escapeLines(verdict)}</strong>
-        {unchecked.map((sentence) => (
+        {[...(proved ?? []), ...unchecked].map((sentence) => (
           <p>{sentence}</p>
         ))}
       </Notice>
@@ -36,7 +36,7 @@ const Verified = ({ verification }: { verification: Verification }) => {
       )}
       <Facts
         facts={{
-          Checked: `${counted(checked.records, 'record')} of ${counted(checked.streams, 'stream')}, through position ${checked.throughPosition}`,
+          Checked: `${counted(checked.records, 'record')} of ${counted(checked.streams, 'stream')}${proved ? '' : `, through position ${checked.throughPosition}`}`,
           Digest:
             digest === null ? undefined : (
               <code>
