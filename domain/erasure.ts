@@ -14,6 +14,8 @@ const BusEventsErased = domainEvent(
   {
     /** They are copies, and the erasure on that log deals with them. */
     partOf: t.string,
+    /** The caller accepts the pause that it takes to write even a large SQLite file anew. */
+    vacuums: t.literal(true),
   },
 )
 export type BusEventsErased = t.TypeOf<typeof BusEventsErased>
@@ -23,17 +25,7 @@ const SharedAnswersErased = domainEvent('SharedAnswersErased', { ...chosen, subs
 export type SharedAnswersErased = t.TypeOf<typeof SharedAnswersErased>
 
 /** The erasures before that revision have been carried out. `remains` has a sentence on each thing that could not be. */
-const ErasureFinished = domainEvent(
-  'ErasureFinished',
-  {
-    beforeRevision: t.number,
-    remains: t.readonlyArray(t.string),
-  },
-  {
-    /** A sentence on each thing that cannot be ruled out. */
-    caveats: t.readonlyArray(t.string),
-  },
-)
+const ErasureFinished = domainEvent('ErasureFinished', { beforeRevision: t.number, remains: t.readonlyArray(t.string) })
 export type ErasureFinished = t.TypeOf<typeof ErasureFinished>
 
 export const ErasureEvent = t.union([BusEventsErased, SharedAnswersErased, ErasureFinished])

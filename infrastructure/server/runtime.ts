@@ -100,8 +100,8 @@ export const startRuntime = async (ports: Ports, settings: Settings): Promise<Ru
       busEvents.forget()
       subscriberLogs.forget()
     },
-    async purge() {
-      const inTables = await ports.tables.purge?.(() => projector.checkpoint())
+    async purge(atAnySize?: boolean) {
+      const inTables = await ports.tables.purge?.(() => projector.checkpoint(), atAnySize)
       const remains = [...(inTables?.remains ?? []), ...(await subscriberLogs.purge())]
       return { remains, caveats: inTables?.caveats ?? [] }
     },

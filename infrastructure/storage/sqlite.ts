@@ -91,12 +91,12 @@ export const returnSpace = (db: Database.Database): boolean => {
 const VACUUMED_BYTES_MAX = 32 * 2 ** 20
 
 /**
- * Writes a small database anew, and returns whether it did. When SQLite rearranges a page, it can leave a stray copy of a
- * row in the page's unused part, and nothing else removes that.
+ * Writes a database anew if it is small or `atAnySize` is set, and returns whether it did. When SQLite rearranges a page,
+ * it can leave a stray copy of a row in the page's unused part, and nothing else removes that.
  */
-export const vacuumIfSmall = (db: Database.Database): boolean => {
+export const vacuum = (db: Database.Database, atAnySize = false): boolean => {
   const [pages, pageBytes] = ['page_count', 'page_size'].map((name) => db.pragma(name, { simple: true }) as number)
-  if (pages! * pageBytes! > VACUUMED_BYTES_MAX) return false
+  if (!atAnySize && pages! * pageBytes! > VACUUMED_BYTES_MAX) return false
   try {
     db.exec('VACUUM')
     return true
@@ -115,11 +115,11 @@ const PURGE_PAUSE_MS = 50
  */
 export const purgeDatabase = async (
   file: string,
-  vacuum: () => boolean | Promise<boolean>,
+  writeAnew: () => boolean | Promise<boolean>,
   emptyLog: () => boolean | Promise<boolean>,
 ): Promise<Purged> => {
-  const stray = `In rare cases SQLite leaves a stray copy of a row where it rearranged a page. To rule that out, stop the server and run: sqlite3 ${file} VACUUM`
-  const caveats = (await vacuum()) ? [] : [stray]
+  const stray = `${file} may hold a stray copy where SQLite rearranged a page. To rule that out, erase again with --vacuum, which pauses the server for about 5 s a gigabyte and needs twice the file's size in free space.`
+  const caveats = (await writeAnew()) ? [] : [stray]
   for (let tries = 0; tries < PURGE_TRIES; tries++) {
     if (await emptyLog()) return { remains: [], caveats }
     await setTimeout(PURGE_PAUSE_MS)

@@ -26,12 +26,12 @@ export const erasedInWords = (answer: Erased): Line[] => [
 ]
 
 export const erase = async (bus: string, options: EraseOptions): Promise<void> => {
-  const { id: ids, contains, where, reason, dryRun } = options
+  const { id: ids, contains, where, reason, dryRun, vacuum } = options
   if (options.ledger !== undefined && !dryRun)
     throw new OperatorError(
       'Only a running server can erase. Give its --endpoint in place of --ledger, or add --dry-run.',
     )
-  const request = { bus, ids, contains, where, reason, dryRun }
+  const request = { bus, ids, contains, where, reason, dryRun, vacuum }
   const answer = await inspect(options, (inspector, watch) => inspector.erase(request, watch))
   report(options, answer, ...erasedInWords(answer))
   if (!answer.dryRun && !answer.isComplete) process.exitCode = EXIT.failure

@@ -41,8 +41,11 @@ export const addChanges = ({ reading, writing }: CommandFactories): void => {
     .argument('<bus>', 'a bus, an archive or a pipe')
     .option('--id <id>', 'an event id or a sequence number; may be repeated', asRepeated)
     .addOption(new Option('--contains <text>', 'the events that have this text, in any letter case').conflicts('id'))
-    .addOption(new Option('--where <pattern>', 'the events whose data matches this pattern').conflicts(['id', 'contains']))
+    .addOption(
+      new Option('--where <pattern>', 'the events whose data matches this pattern').conflicts(['id', 'contains']),
+    )
     .requiredOption('--reason <text>', 'why; it is kept for ever, so name no person')
+    .option('--vacuum', 'also write a SQLite file of over 32 MiB anew, which pauses the server')
     .option('--dry-run', 'say what would be erased, and change nothing')
     .hook('preAction', (self) => {
       const { id, contains, where } = self.opts()

@@ -27,7 +27,7 @@ export interface LocalCopies {
   /** Empties its caches. */
   forget(): void
   /** Clears its files of what is erased. */
-  purge(): Promise<Purged>
+  purge(atAnySize?: boolean): Promise<Purged>
 }
 
 const chunksOf = <Item>(items: readonly Item[]): Item[][] =>
@@ -150,8 +150,10 @@ export class Eraser {
     const range = this.context.projections.erasures.unfinishedOf(logId)
     if (!range) return
     const remains = new Remains()
+    let vacuums = false
     for await (const { event, caller } of readStream(readerOf(this.store), streams.erasures(logId), range)) {
       if (event.type !== 'BusEventsErased' || event.partOf !== undefined) continue
+      vacuums ||= event.vacuums === true
       const copies = await this.#eraseCopies(logId, event, caller, remains)
       await this.#rewrite(logId, event.sequences, remains)
       for (const [id, places] of copies)
@@ -162,12 +164,10 @@ export class Eraser {
         )
     }
     this.local.forget()
-    const purged = [await this.store.purge?.(), await this.local.purge()].flatMap((each) => each ?? [])
-    const left = {
-      remains: [...remains.inWords(), ...purged.flatMap((each) => each.remains)],
-      caveats: purged.flatMap((each) => each.caveats),
-    }
-    await this.#record(logId, undefined, [{ type: 'ErasureFinished', beforeRevision: range.below, ...left }])
+    const purged = [await this.store.purge?.(vacuums), await this.local.purge(vacuums)].flatMap((each) => each ?? [])
+    // What cannot be ruled out counts as remaining, so that success is never a guess.
+    const left = [...remains.inWords(), ...purged.flatMap((each) => [...each.remains, ...each.caveats])]
+    await this.#record(logId, undefined, [{ type: 'ErasureFinished', beforeRevision: range.below, remains: left }])
   }
 
   /** Records the erasure of the events' copies, in the caller's account unless it is an operator. Returns them by log. */

@@ -40,8 +40,8 @@ export interface EventStore {
    */
   erasePayloads?(erasures: readonly PayloadErasure[]): Promise<void>
 
-  /** Removes the store's old copies of what was erased. */
-  purge?(): Promise<Purged>
+  /** Removes the store's old copies of what was erased. Only with `atAnySize` may that take long. */
+  purge?(atAnySize?: boolean): Promise<Purged>
 
   /** Makes a new stream begin at that revision, as if it had been truncated. Does nothing to a stream that exists. */
   startAt(stream: string, revision: number): Promise<void>

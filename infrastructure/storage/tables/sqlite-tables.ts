@@ -86,10 +86,10 @@ const tablesIn = (file: TableFile, snapshot: () => Snapshot, onClosed?: () => vo
     },
 
     returnSpace: file.returnSpace,
-    purge: (save) =>
+    purge: (save, atAnySize) =>
       purgeDatabase(
         file.name,
-        () => (save(), file.vacuum()),
+        () => (save(), file.vacuum(atAnySize)),
         () => (save(), file.returnSpace()),
       ),
 

@@ -42,7 +42,7 @@ export interface TableStore extends Tables {
   /** Empties a file's write-ahead log, which holds old copies of deleted rows. Call it straight after `commit`. */
   returnSpace?(): void
   /** Removes a file's old copies of rows, after an erasure. Before each step it calls `save`, which must commit. */
-  purge?(save: () => void): Promise<Purged>
+  purge?(save: () => void, atAnySize?: boolean): Promise<Purged>
   /** Roughly how many rows are waiting in memory for a commit. */
   readonly uncommitted: number
   /** Empties every table. Tables already handed out stay usable. */

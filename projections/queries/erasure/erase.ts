@@ -32,6 +32,8 @@ export const EraseRequest = structure(
     contains: SEARCH_MEMBERS.contains,
     where: SEARCH_MEMBERS.where,
     dryRun: yesOrNo,
+    /** Writes even a large SQLite file anew, which pauses the server. Without it, such an erasure is not complete. */
+    vacuum: yesOrNo,
   },
 )
 export type EraseRequest = t.TypeOf<typeof EraseRequest>
@@ -208,7 +210,11 @@ export const erase: Query<EraseRequest, Erased, WritableQueryContext> = {
     if (byLog.size === 0) for (const { id } of logs.right) records.set(id, await incompleteOn(context, id))
     const waits = []
     for (const [logId, events] of dryRun ? [] : records) {
-      const wait = await eraseOn(context, logId, events)
+      const wait = await eraseOn(
+        context,
+        logId,
+        events.map((event) => ({ ...event, vacuums: request.vacuum || undefined })),
+      )
       if (E.isLeft(wait)) return wait
       waits.push(wait.right)
     }
@@ -232,7 +238,6 @@ export const erase: Query<EraseRequest, Erased, WritableQueryContext> = {
       isComplete: !dryRun && remains.size === 0,
       remains: [...remains],
       notes: [
-        ...new Set(finished.flatMap(({ caveats = [] }) => caveats)),
         ...untracedOrigins(choice.right),
         ...notSearched(context, logs.right, request),
         ...(originals.size > 0 ? unreached : []),

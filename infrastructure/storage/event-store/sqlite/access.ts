@@ -11,8 +11,8 @@ export interface Access {
   write<A>(change: (records: Records) => A): Promise<A>
   /** Hands the space of what was dropped back to the file system. Resolves with whether the log is now empty. */
   returnSpace(): Promise<boolean>
-  /** Writes the file anew if it is small, and resolves with whether it did. */
-  vacuum(): Promise<boolean>
+  /** Writes the file anew if it is small or `atAnySize` is set, and resolves with whether it did. */
+  vacuum(atAnySize?: boolean): Promise<boolean>
   close(): Promise<void>
 }
 

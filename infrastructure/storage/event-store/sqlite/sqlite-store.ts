@@ -83,10 +83,10 @@ export const openSqliteStore = (
     erasePayloads: (erasures) =>
       attempt('write to', () => access.write((records) => erasures.forEach((each) => records.erasePayloads(each)))),
 
-    purge: () =>
+    purge: (atAnySize) =>
       purgeDatabase(
         ledgerFileIn(folder),
-        () => attempt('write to', () => access.vacuum()),
+        () => attempt('write to', () => access.vacuum(atAnySize)),
         () => attempt('write to', () => access.returnSpace()),
       ),
 

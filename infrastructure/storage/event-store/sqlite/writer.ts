@@ -3,7 +3,7 @@ import Database from 'better-sqlite3'
 import { causeOf } from '../../../support/errors.js'
 import { makeFolder, syncFolder } from '../../../support/folders.js'
 import { OperatorError } from '../../../support/operator-error.js'
-import { isFailedSync, returnSpace, stampOf, vacuumIfSmall } from '../../sqlite.js'
+import { isFailedSync, returnSpace, stampOf, vacuum } from '../../sqlite.js'
 import type { Access } from './access.js'
 import { createCheckpointer } from './checkpointer.js'
 import * as Folder from './folder.js'
@@ -142,9 +142,9 @@ export const openWriter = (folder: string, sync: Sync, onChange: () => void): Ac
       await checkpointer.idle()
       return unlessFailed(() => returnSpace(db))
     },
-    async vacuum() {
+    async vacuum(atAnySize) {
       await checkpointer.idle()
-      return unlessFailed(() => vacuumIfSmall(db))
+      return unlessFailed(() => vacuum(db, atAnySize))
     },
     async close() {
       await groups.drained()

@@ -140,15 +140,15 @@ const tableFileOf = (db: Database.Database, failureOf: (cause: unknown) => Error
       db.exec('BEGIN')
     })
 
-  const betweenTransactions = (work: (db: Database.Database) => boolean) => () =>
+  const betweenTransactions = (work: (db: Database.Database) => boolean) =>
     use(() => {
       db.exec('COMMIT')
       const isDone = work(db)
       db.exec('BEGIN')
       return isDone
     })
-  const returnSpace = betweenTransactions(Sqlite.returnSpace)
-  const vacuum = betweenTransactions(Sqlite.vacuumIfSmall)
+  const returnSpace = () => betweenTransactions(Sqlite.returnSpace)
+  const vacuum = (atAnySize?: boolean) => betweenTransactions((db) => Sqlite.vacuum(db, atAnySize))
 
   return { name: db.name, assertUsable, use, commit, returnSpace, vacuum, close, failure }
 }

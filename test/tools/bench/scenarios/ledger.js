@@ -55,7 +55,9 @@ export async function* ledger(sitting) {
   yield* consoleRows(server, { bus: 'orders', subscriber: resource })
   const erase = async (stage) => {
     const request = { bus: 'orders', ids: [moments[stage].event], reason: 'A benchmark' }
-    assert.equal((await server.inspector.erase(request)).isComplete, true)
+    const { erased, remains } = await server.inspector.erase(request)
+    // Writing a large file anew is a separate step, which takes as long as copying it.
+    assert.deepEqual([erased, remains.filter((sentence) => !sentence.includes('--vacuum'))], [1, []])
   }
   // The last stage's event is left, since a search looks for it below.
   const ERASED = STAGES - 1

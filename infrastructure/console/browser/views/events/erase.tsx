@@ -15,10 +15,11 @@ const eventsIn = ({ selected, copies }: Erased): string =>
 
 const EraseDialog = ({ request, onClose }: { request: Chosen; onClose: () => void }) => {
   const [reason, setReason] = useState('')
+  const [vacuum, setVacuum] = useState(false)
   const preview = useQuery('erase', { ...request, reason: '…', dryRun: true })
   const selected = preview.answer?.selected
   const erase = async (): Promise<Done> => {
-    const answer = await ask('erase', { ...request, reason: reason.trim() })
+    const answer = await ask('erase', { ...request, reason: reason.trim(), vacuum })
     const words = answer.isComplete
       ? `Erased ${eventsIn(answer)}.`
       : `The erasure of ${eventsIn(answer)} is recorded, but it is not complete.`
@@ -46,6 +47,10 @@ const EraseDialog = ({ request, onClose }: { request: Chosen; onClose: () => voi
               <label class="field wide">
                 <span>Reason, which is kept for ever</span>
                 <input value={reason} maxLength={512} onInput={({ currentTarget }) => setReason(currentTarget.value)} />
+              </label>
+              <label>
+                <input type="checkbox" checked={vacuum} onChange={() => setVacuum(!vacuum)} />
+                Also write a large SQLite file anew, which rules out stray copies and pauses the server
               </label>
             </>
           )
