@@ -69,8 +69,13 @@ export const readDeadLetter = (message: unknown, body: string): Read | undefined
   const captured = capturedIn(readDocument(body), { evidence: 'dead-letter' }, busArn)
   if (busArn === undefined) return captured && E.right([captured, remark('no-attributes')])
 
+  // A key stays after an erasure, so it must not be made from the body, which it would let someone confirm.
+  const identity =
+    memberOf(message, 'MessageId') ??
+    (captured && [ruleArn, attribute('TARGET_ARN'), captured.entry.id, timeMs, attribute('ERROR_CODE')])
+  if (identity === undefined) return E.left('it has no MessageId, and its body is not an event that has an id')
   const step: ObservedStep = {
-    key: keyOf(memberOf(message, 'MessageId') ?? [ruleArn, attribute('TARGET_ARN'), body]),
+    key: keyOf(identity),
     evidence: 'dead-letter',
     name: 'DEAD_LETTER',
     timeMs,

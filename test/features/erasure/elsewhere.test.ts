@@ -3,11 +3,12 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import Database from 'better-sqlite3'
 import { expect, onTestFinished, test } from 'vitest'
+import { readDeadLetter } from '../../../domain/aws-import/bus-events.js'
 import { erasedPayload } from '../../../domain/event-sourcing/erased.js'
 import { collect } from '../../../infrastructure/queries/inspector.js'
 import { openSqliteStore } from '../../../infrastructure/storage/event-store/sqlite/sqlite-store.js'
 import { record } from '../../infrastructure/storage/event-store/contract.js'
-import { held, MINUTE, numbers, SECOND } from '../../support/scene.js'
+import { held, MINUTE, numbers, SECOND, startScene } from '../../support/scene.js'
 import { temporaryFolder } from '../../support/sqlite-fixtures.js'
 import { startTestBus } from '../../support/test-bus.js'
 import { startCluster } from '../cluster/cluster.js'
@@ -80,6 +81,28 @@ test('evidence from AWS is erased, even a dead letter that names no event', asyn
   await collect(bus.inspector.events({ bus: 'shop', subscriber: 'big-orders' }))
   await bus.inspector.show({ resource: 'big-orders' })
   expect((await bus.inspector.verify({})).firstBad).toBeUndefined()
+})
+
+test("nothing that outlasts an erasure derives from a dead letter's body", () => {
+  const read = (body) => readDeadLetter(deadLetter(undefined, body), body)
+  const [ada, grace] = [MARK, OTHER].map((who) => read(envelope('event-0', JSON.stringify({ who }))).right.at(-1).step)
+  expect(ada).toEqual(grace)
+  expect(read(envelope('event-1', '{}')).right.at(-1).step.key).not.toBe(ada.key)
+  expect(read(JSON.stringify({ to: MARK })).left).toContain('no MessageId')
+})
+
+test('an erasure from a large SQLite file is complete only once the file has been written anew', async () => {
+  const { folder, ports, markedFiles } = await onDisk()
+  const filler = new Database(join(folder, 'ledger.db'))
+  filler.exec('CREATE TABLE filler AS SELECT zeroblob(33 << 20)')
+  filler.close()
+  const scene = await startScene(ports)
+  await scene.publish(marked(MARK))
+  const erase = (more = {}) => scene.inspector.erase({ bus: 'orders', contains: MARK, reason: REASON, ...more })
+  const incomplete = { isComplete: false, remains: [expect.stringContaining('--vacuum')] }
+  expect([await erase(), await erase()]).toMatchObject([incomplete, incomplete])
+  expect([await erase({ vacuum: true }), await erase()]).toMatchObject([{ isComplete: true }, { isComplete: true }])
+  expect(markedFiles()).toEqual([])
 })
 
 test('SQLite keeps no stray copy of a row that it moved, and says so if a reader holds its log', async () => {
