@@ -54,8 +54,10 @@ export const clientOf = (world: World, machine: Machine) => {
     v2: call('v2'),
     classic: call('classic'),
     pipes: call('pipes'),
-    redrive: (subscriber: string) =>
-      ask(async ({ sourcesFor }) => redrive.ask(await deterministicContextOf(sourcesFor(callerNow())), { subscriber })),
+    redrive: (subscriber: string, missed?: boolean) =>
+      ask(async ({ sourcesFor }) =>
+        redrive.ask(await deterministicContextOf(sourcesFor(callerNow())), { subscriber, missed }),
+      ),
     erase: (eventId: string) =>
       ask(async ({ sourcesFor }) => {
         const context = await deterministicContextOf(sourcesFor(callerNow()))

@@ -73,6 +73,8 @@ const sentence = (step: Step, stage: Stage): string => {
     case 'redrive':
     case 'dismiss':
       return `${capitalized(step.do)} ${step.who}`
+    case 'send-missed':
+      return `Send ${step.who} what it missed`
     case 'erase':
       return step.back === 0 ? 'Erase the latest event' : `Erase the event ${step.back} before the latest`
     case 'retain':

@@ -249,6 +249,26 @@ const withErasures = (story: Story): Story => {
   return { ...story, steps: story.steps.flatMap((step) => (oneIn(6) ? [step, erasure()] : step)) }
 }
 
+/** In a third of the stories, subscribers that filter widen their filters, and ask for what they missed. */
+const withMissed = (story: Story): Story => {
+  const { oneIn, below, pick } = createDice(story.seed, 'missed')
+  if (!oneIn(3)) return story
+  const filtering: string[] = []
+  const call = (who: string) => ({ who, node: below(story.stage.nodes), races: oneIn(2) })
+  const steps = story.steps.flatMap((step): Step[] => {
+    if ((step.do === 'subscribe' || step.do === 'filter') && step.only) filtering.push(step.who)
+    if (filtering.length === 0 || !oneIn(6)) return [step]
+    const who = pick(...filtering)
+    return [
+      step,
+      { do: 'filter', ...call(who) },
+      { do: 'send-missed', ...call(who) },
+      { do: 'send-missed', ...call(who) },
+    ]
+  })
+  return { ...story, steps }
+}
+
 const SERVICE_NAMES = Object.keys(SERVICES) as Service[]
 
 /**
@@ -319,5 +339,5 @@ const pipeStory = (seed: number, dice: Dice, stage: Stage): Story => {
 export const generateStory = (seed: number): Story => {
   const dice = createDice(seed, 'story')
   if (seed % 9 === 5) return pipeStory(seed, dice, stageOf(dice))
-  return withErasures((seed % 3 === 0 ? ruleStory : subscriberStory)(seed, dice, stageOf(dice)))
+  return withErasures(withMissed((seed % 3 === 0 ? ruleStory : subscriberStory)(seed, dice, stageOf(dice))))
 }

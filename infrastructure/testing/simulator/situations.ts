@@ -38,6 +38,7 @@ export const SITUATIONS = [
   'FIFO delivery retried',
   'history replayed',
   'redriven',
+  'missed event sent',
   'connection deauthorized',
   'connection stopped by a refusal',
   'connection authorized again',
@@ -213,7 +214,7 @@ export const situationsIn = (records: readonly RecordedEvent<DomainEvent>[]): Si
         return [isRefused && 'connection authorized again']
       case 'DeliveriesRedriven':
         return [
-          'redriven',
+          event.missed ? 'missed event sent' : 'redriven',
           event.inheritedFrom !== undefined && 'redriven to a replacement',
           event.matches.some(({ ingestedMs }) => timeMs - ingestedMs > 26 * HOUR_MS) && 'kept event redriven',
         ]

@@ -78,7 +78,7 @@ export type Change =
   | { readonly do: 'churn'; readonly changes: number }
   | { readonly do: 'policy'; readonly policy: Policy }
   | { readonly do: 'resume'; readonly latest?: boolean; readonly fails?: boolean }
-  | { readonly do: 'stop' | 'delete' | 'revoke' | 'redrive' | 'dismiss' }
+  | { readonly do: 'stop' | 'delete' | 'revoke' | 'redrive' | 'send-missed' | 'dismiss' }
 
 export type Request =
   | ClassicRequest

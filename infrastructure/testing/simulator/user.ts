@@ -177,6 +177,8 @@ export class User {
         return update({ State: 'RUNNING', ...(step.latest && { ResumePosition: 'LATEST' }) })
       case 'redrive':
         return redrive(SubscriberArn)
+      case 'send-missed':
+        return redrive(SubscriberArn, true)
       case 'dismiss':
         return dismiss(SubscriberArn)
       case 'delete':

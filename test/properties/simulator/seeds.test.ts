@@ -13,7 +13,7 @@ const simulate = async (runs, ...flags) => {
  * These reach the situations that the first hundred seeds do not. When a change to the generator loses one, look for
  * another with `ledgerbus simulate --json --seed N --runs M`, which counts the situations of any range.
  */
-const RARE_SEEDS = [107, 123, 131, 132, 162, 199]
+const RARE_SEEDS = [107, 123, 131, 132, 162, 199, 247]
 
 test('the fixed seeds break no law, and reach every situation', async () => {
   const { examples, situations, ...rest } = await simulate(100, '--seed', '1')
