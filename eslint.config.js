@@ -66,6 +66,7 @@ const FOLDERS = {
     'storage',
     'jsonata',
     'runtime',
+    'bundles',
     'queries',
     'delivery',
     'pipes',

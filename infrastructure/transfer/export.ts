@@ -9,10 +9,10 @@ import type { Watch } from '../queries/sources.js'
 import type { EventStore } from '../storage/event-store/event-store.js'
 import { ledgerFileIn } from '../storage/event-store/sqlite/folder.js'
 import { OperatorError } from '../support/operator-error.js'
-import { BUNDLE_VERSION, toLine } from './bundle.js'
-import { Chains } from './chains.js'
-import type { ScopeRequest } from './scoped/scope.js'
-import { lineOf, Overtaken, walkLedger, type Written } from './walk.js'
+import { lineOf, BUNDLE_VERSION, toLine } from '../bundles/bundle.js'
+import { Chains } from '../bundles/chains.js'
+import type { ScopeRequest } from '../bundles/scoped/scope.js'
+import { Overtaken, walkLedger, type Written } from './walk.js'
 
 const TRIES_MAX = 5
 

@@ -8,7 +8,7 @@ import { weightOf } from '../storage/event-store/page.js'
 import { toRecord } from '../storage/event-store/record-format.js'
 import { OperatorError } from '../support/operator-error.js'
 import type { Projector } from '../storage/projector/projector.js'
-import type { BundledRecord } from './bundle.js'
+import type { BundledRecord } from '../bundles/bundle.js'
 
 const BATCH_BYTES = 8 * 1024 * 1024
 

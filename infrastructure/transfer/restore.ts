@@ -19,8 +19,8 @@ import {
   RecordLine,
   type Cut,
   type Totals,
-} from './bundle.js'
-import { Chains } from './chains.js'
+} from '../bundles/bundle.js'
+import { Chains } from '../bundles/chains.js'
 import { refusalAt, type FileDocument } from './documents.js'
 import { appendImported, catchUp, Loader } from './loading.js'
 import { restoreScoped } from './scoped/restore.js'

@@ -9,8 +9,8 @@ import type { EventStore, StoredRecord } from '../storage/event-store/event-stor
 import { truncationsIn } from '../storage/event-store/reading.js'
 import { damaged } from '../storage/event-store/record-format.js'
 import { OperatorError } from '../support/operator-error.js'
-import { truncationOf, type Cut } from './bundle.js'
-import type { Chains } from './chains.js'
+import { truncationOf, type Cut } from '../bundles/bundle.js'
+import type { Chains } from '../bundles/chains.js'
 
 /** Retention dropped records that the export had yet to reach. */
 export class Overtaken extends OperatorError {}
@@ -26,8 +26,6 @@ interface Page {
   readonly cuts: readonly Cut[]
   readonly records: readonly (readonly [StoredRecord, RecordedEvent<DomainEvent>])[]
 }
-
-export const lineOf = (value: unknown): string => `${JSON.stringify(value)}\n`
 
 /** Returns a function that yields the truncations recorded since its last call. */
 const watchTruncations = (ledger: EventStore) => {

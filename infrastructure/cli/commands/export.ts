@@ -1,7 +1,7 @@
 import { plural } from '../../../projections/queries/context/wording.js'
 import { DEFAULT_LEDGER } from '../../storage/location.js'
 import { exportLedger, type Exported } from '../../transfer/export.js'
-import type { ScopeRequest } from '../../transfer/scoped/scope.js'
+import type { ScopeRequest } from '../../bundles/scoped/scope.js'
 import { interruptibly } from '../long-work.js'
 import { suggestion } from '../suggestion.js'
 import { report, styled, type Line, type OutputOptions } from '../terminal.js'

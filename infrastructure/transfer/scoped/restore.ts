@@ -5,11 +5,11 @@ import type { Watch } from '../../queries/sources.js'
 import { toRecord } from '../../storage/event-store/record-format.js'
 import type { LedgerWithProjections } from '../../storage/open-ledger.js'
 import { Projector } from '../../storage/projector/projector.js'
-import type { BundledRecord } from '../bundle.js'
+import type { BundledRecord } from '../../bundles/bundle.js'
 import { refusalAt, type FileDocument } from '../documents.js'
 import { appendImported, catchUp, Loader } from '../loading.js'
 import type { ImportedBundle } from '../restore.js'
-import { BadLine, ScopedReader } from './reader.js'
+import { BadLine, ScopedReader } from '../../bundles/scoped/reader.js'
 
 /** Fills an empty ledger from a scoped bundle, and keeps the lines for `verify`. If it throws, discard the ledger. */
 export const restoreScoped = async (

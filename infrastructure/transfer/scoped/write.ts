@@ -8,12 +8,19 @@ import type { Projections } from '../../../projections/projections.js'
 import { queryContextOf, type QueryPorts, type Watch } from '../../queries/sources.js'
 import type { StoredRecord } from '../../storage/event-store/event-store.js'
 import { contentHashOf, isOfFirstSchema } from '../../storage/event-store/record-format.js'
-import { BUNDLE_VERSION, toLine, type Cut } from '../bundle.js'
-import { Chains } from '../chains.js'
-import { lineOf, walkLedger, type Written } from '../walk.js'
-import { Discloser, oldRecordRefusal } from './disclosure.js'
-import { HASHES_PER_LINE, type Unproved } from './lines.js'
-import { ChosenEvents, orRefuse, refusal, resolveScope, type ResolvedScope, type ScopeRequest } from './scope.js'
+import { lineOf, BUNDLE_VERSION, toLine, type Cut } from '../../bundles/bundle.js'
+import { Chains } from '../../bundles/chains.js'
+import { walkLedger, type Written } from '../walk.js'
+import { Discloser, oldRecordRefusal } from '../../bundles/scoped/disclosure.js'
+import { HASHES_PER_LINE, type Unproved } from '../../bundles/scoped/lines.js'
+import {
+  ChosenEvents,
+  orRefuse,
+  refusal,
+  resolveScope,
+  type ResolvedScope,
+  type ScopeRequest,
+} from '../../bundles/scoped/scope.js'
 
 const partsOf = (digest: string) => {
   const parts = orRefuse(readDigest(digest))
@@ -94,7 +101,8 @@ class LineWriter {
   *finish(): Generator<object> {
     const { bus, owners, sequence } = this.resolved
     const subject = sequence === undefined ? owners[0]!.stream : streams.busEvents(bus.id)
-    if (!this.#withheld.has(subject)) throw refusal('The digest is older than what was asked for, or of another ledger.')
+    if (!this.#withheld.has(subject))
+      throw refusal('The digest is older than what was asked for, or of another ledger.')
     for (const stream of this.#withheld.keys()) yield* this.#flush(stream)
     for (const part of new Set([...this.#withheld.keys()].map(partNameOf))) {
       const heads = [...this.#heads.values()].filter(({ stream }) => partNameOf(stream) === part)

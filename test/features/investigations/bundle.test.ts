@@ -6,7 +6,7 @@ import { closeLedger, openLedger } from '../../../infrastructure/storage/open-le
 import { importInWords } from '../../../infrastructure/cli/commands/import.js'
 import { exportLedger, importInto, inspectLedger } from '../../../infrastructure/index.js'
 import { hashesOf } from '../../../infrastructure/storage/event-store/payloads.js'
-import { fromLine } from '../../../infrastructure/transfer/bundle.js'
+import { fromLine } from '../../../infrastructure/bundles/bundle.js'
 import { writeBundle } from '../../../infrastructure/transfer/export.js'
 import { service, startSources, token, webhook } from '../event-sources/fixtures.js'
 import { everything } from '../../infrastructure/storage/event-store/contract.js'

@@ -17,8 +17,7 @@ import { ALTERED, findChainBreak } from '../../storage/event-store/hash-chain.js
 import { chainHash, fromRecord, toRecord } from '../../storage/event-store/record-format.js'
 import type { TableStore } from '../../storage/tables/table-store.js'
 import { SALT_LENGTH, systemRandom } from '../../support/random.js'
-import { fromLine, type BundledRecord } from '../bundle.js'
-import { lineOf } from '../walk.js'
+import { fromLine, lineOf, type BundledRecord } from '../bundle.js'
 import { describesBus } from './disclosure.js'
 import {
   OthersLine,

@@ -86,3 +86,5 @@ export const fromLine = ({ stream, revision, type, hash, body, payloads }: Recor
   body,
   payloads: payloads.map(fromPayloadLine),
 })
+
+export const lineOf = (value: unknown): string => `${JSON.stringify(value)}\n`

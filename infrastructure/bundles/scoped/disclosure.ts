@@ -73,7 +73,9 @@ export class Discloser {
     if (stream !== streams.deliveries(bus.id) || !(isOfDelivery(recorded) || isDismissal(recorded))) return WITHHELD
     if (event.type === 'SubscriberRevisionApplied')
       return this.#subscriptionIds.has(event.subscriberId) ? asSetting : WITHHELD
-    return this.#concernsScope(recorded.event) ? { kind: 'shown', payloads: this.#payloadsOf(record, recorded) } : WITHHELD
+    return this.#concernsScope(recorded.event)
+      ? { kind: 'shown', payloads: this.#payloadsOf(record, recorded) }
+      : WITHHELD
   }
 
   #ofRule(event: RuleChange, whole: Disclosure): Disclosure {
@@ -141,7 +143,9 @@ export class Discloser {
 
     const mixed = new Set<string>()
     for (const [call, sequences] of chosenByCall) {
-      const sizes = event.attempts.flatMap(({ sequence, batch }) => (sequences.has(sequence) && batch ? batch.size : []))
+      const sizes = event.attempts.flatMap(({ sequence, batch }) =>
+        sequences.has(sequence) && batch ? batch.size : [],
+      )
       if (sizes.every((size) => size === sequences.size)) continue
       mixed.add(call)
       for (const sequence of sequences) this.#sharers.add(sequence)
