@@ -123,6 +123,9 @@ export const periodsBefore = (
   const { sequence } = eventContext.busEvent
   const [, releasedMs] = event.behindUntil?.find(([each]) => each === sequence) ?? []
   const token = attemptIn(event, sequence)?.tokenWait
+  // An erasure ends a waiting delivery at once, so all that is left is to record that.
+  const isErased = event.type === 'DeliveriesEnded' && event.end === 'erased'
+  const erasure = isErased ? eventContext.context.projections.erasures.of(eventContext.bus.id, sequence) : undefined
   return [
     ...(releasedMs === undefined ? [] : [groupPeriod(eventContext, releasedMs)]),
     ...(token ? [{ ...token, for: 'token', words: "for the connection's OAuth token." } as const] : []),
@@ -136,6 +139,7 @@ export const periodsBefore = (
           words: delayInWords(eventContext, subscriptionContext, cause),
         })),
     ),
+    ...(erasure ? [{ for: 'store', fromMs: erasure.timeMs, toMs: Infinity, words: DELAY_WORDS.store } as const] : []),
   ]
 }
 

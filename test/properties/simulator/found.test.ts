@@ -195,6 +195,42 @@ test.each([
     ],
     2985,
   ],
+  [
+    'explain names the wait between an erasure and the record of the end that it caused',
+    { nodes: 1, leaseMs: 20000, storeMs: 200, propagationDelayMs: 0, oauth: false },
+    () => [
+      { do: 'subscribe', who: 'alpha', bus: 'orders', target: 'hook', policy: { retries: 3, ageSeconds: 60 }, node: 0 },
+      { do: 'answer', target: 'hook', answers: [{ failEntries: [0, 2], afterMs: 1000 }] },
+      { do: 'restart', node: 0, downMs: 0 },
+      {
+        do: 'subscribe',
+        who: 'beta',
+        bus: 'orders',
+        target: 'hook',
+        policy: { retries: 0, ageSeconds: 60 },
+        fifo: true,
+        node: 0,
+      },
+      {
+        do: 'publish',
+        bus: 'orders',
+        events: [{ kind: 'refund', group: 'g1' }, { kind: 'order', group: 'g1' }, { kind: 'refund' }],
+        node: 0,
+      },
+      {
+        do: 'subscribe',
+        who: 'gamma',
+        bus: 'orders',
+        target: 'hook',
+        policy: { retries: 1, ageSeconds: 86400 },
+        node: 0,
+        races: true,
+      },
+      { do: 'filter', who: 'alpha', node: 0 },
+      { do: 'erase', back: 1, node: 0 },
+    ],
+    2486,
+  ],
 ])('%s', async (_, stage, stepsWith, seed = 1) => {
   for (const after of numbers(8)) {
     const story = { seed, stage, steps: stepsWith(after) }
