@@ -223,7 +223,10 @@ test('a resume at LATEST says what it will skip before it asks, and a lost serve
   await page.mouse.move(x + width / 4, y + 50)
   await page.mouse.down()
   await page.mouse.move(x + width / 2, y + 50, { steps: 3 })
+  // The address changes before the page asks about the new period, so wait for the answer as well.
+  const answered = page.waitForResponse((response) => /"until":"\d/.test(response.request().postData()))
   await page.mouse.up()
+  await answered
   await page.waitForURL(/name=review&since=[^&]+&until=[^&]+$/)
   await page.locator('main > [aria-busy=false]').waitFor()
 
