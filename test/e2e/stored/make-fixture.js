@@ -85,6 +85,8 @@ await exportLedger(folder, join(fixture, 'scoped.jsonl'), { subscriber: 'orders/
 for (const name of [
   'evidence.json',
   'projections.db',
+  'projections.db-wal',
+  'projections.db-shm',
   'ledger.lock',
   'ledger.db-wal',
   'ledger.db-shm',
