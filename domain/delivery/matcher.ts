@@ -193,8 +193,10 @@ export class Matcher {
     const matches = records.flatMap((record) => {
       if (isPastEnd(subscription, record)) return []
       evaluated += record.busEvents.length
-      const matched = record.busEvents.filter((busEvent) =>
-        !isErased(busEvent.payload) && matchesSubscription(subscription, filters, busEvent.entry, subjectOf(busEvent, 'REPLAY')),
+      const matched = record.busEvents.filter(
+        (busEvent) =>
+          !isErased(busEvent.payload) &&
+          matchesSubscription(subscription, filters, busEvent.entry, subjectOf(busEvent, 'REPLAY')),
       )
       return matched.length > 0 ? [matchOf(subscription, record.ingestedMs, matched)] : []
     })

@@ -20,18 +20,22 @@ export type KeptFor = t.TypeOf<typeof KeptFor>
  * its entry as JSON, and its data. The next payload lists, as JSON, what dropped deliveries records said of them, and
  * the payloads of those records follow.
  */
-export const BusEventsKept = domainEvent('BusEventsKept', {
-  original: Original,
-  account: t.string,
-  sequences: Sequences,
-  keptFor: t.readonlyArray(KeptFor),
-  /** The copy includes what the deliveries records before this revision said. */
-  deliveriesBefore: t.number,
-  payloads: Payloads,
-}, {
-  /** The size of the payloads when the copy was made. The ledger sets it, since an erasure changes them. */
-  bytes: t.number,
-})
+export const BusEventsKept = domainEvent(
+  'BusEventsKept',
+  {
+    original: Original,
+    account: t.string,
+    sequences: Sequences,
+    keptFor: t.readonlyArray(KeptFor),
+    /** The copy includes what the deliveries records before this revision said. */
+    deliveriesBefore: t.number,
+    payloads: Payloads,
+  },
+  {
+    /** The size of the payloads when the copy was made. The ledger sets it, since an erasure changes them. */
+    bytes: t.number,
+  },
+)
 export type BusEventsKept = t.TypeOf<typeof BusEventsKept>
 
 /** An operator dismissed undelivered bus events, which can no longer be redriven. It is in the deliveries stream. */

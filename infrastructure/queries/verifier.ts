@@ -240,7 +240,9 @@ export class Verifier {
     if (!this.options.laws.includes('erasures-are-recorded')) return
     const erasures = await this.#erasuresOf(idOf(record.stream))
     const { parts } = contentsIn(record)
-    const isAccountedFor = new Set(parts.filter(({ sources }) => accountsFor(erasures, sources)).map(({ index }) => index))
+    const isAccountedFor = new Set(
+      parts.filter(({ sources }) => accountsFor(erasures, sources)).map(({ index }) => index),
+    )
     const index = record.payloads.findIndex((payload, place) => isErased(payload) && !isAccountedFor.has(place))
     if (index < 0) return
     const problem = `has lost its payload ${index}, and no erasure of its event is recorded`
@@ -260,11 +262,9 @@ export class Verifier {
       return this.#pause()
     }
     const ledger = { latestMs: audit.latestMs, hasErasures: !audit.projections.erasures.isEmpty() }
-    this.#mismatch = await compareSavedTables(saved, scratch.snapshot(), ledger, onEntry).catch(
-      (error: unknown) => {
-        if (error instanceof UnreadableSnapshot) return { cause: error.message }
-        throw error
-      },
-    )
+    this.#mismatch = await compareSavedTables(saved, scratch.snapshot(), ledger, onEntry).catch((error: unknown) => {
+      if (error instanceof UnreadableSnapshot) return { cause: error.message }
+      throw error
+    })
   }
 }

@@ -28,7 +28,13 @@ export const isFailure = ({ end }: Pick<RedrivableDelivery, 'end'>): boolean => 
  * Tracks the deliveries that a redrive could open again: they failed or were skipped, and their bus events are
  * retained.
  */
-export const createRedrivableDeliveries = (tables: Tables, streams: StreamHeads, directory: Directory, kept: Kept, erasures: Erasures) => {
+export const createRedrivableDeliveries = (
+  tables: Tables,
+  streams: StreamHeads,
+  directory: Directory,
+  kept: Kept,
+  erasures: Erasures,
+) => {
   const tableOf = (subscriberId: string) => tables.dense<RedrivableDelivery>(`bad-ends/${subscriberId}`)
   const failures = createCounter(tables.resident('failure-counts'))
 

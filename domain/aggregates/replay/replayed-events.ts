@@ -19,6 +19,9 @@ export const submitReplayed = ({ id, name, ruleArns }: Replay, { entry, payload,
   return classicSubmission(
     { detailType, source, account, time, region, replayName: name, resources },
     { text, value: JSON.parse(text) },
-    { ruleArns: ruleArns?.length ? ruleArns : undefined, replayed: { replayId: id, eventId: entry.id, sequence, timeMs } },
+    {
+      ruleArns: ruleArns?.length ? ruleArns : undefined,
+      replayed: { replayId: id, eventId: entry.id, sequence, timeMs },
+    },
   )
 }

@@ -21,7 +21,9 @@ export const hashesOf = (payloads: readonly Payload[]): string => {
 
 /** Joins a record's payloads in one blob, each after its length as a big-endian 32-bit integer. */
 export const frame = (payloads: readonly Payload[]): Buffer => {
-  const blob = Buffer.allocUnsafe(payloads.reduce((bytes, payload) => bytes + LENGTH_BYTES + (payload.erased ? HASH_BYTES : payload.length), 0))
+  const blob = Buffer.allocUnsafe(
+    payloads.reduce((bytes, payload) => bytes + LENGTH_BYTES + (payload.erased ? HASH_BYTES : payload.length), 0),
+  )
   let offset = 0
   for (const payload of payloads) {
     const { erased } = payload
@@ -43,7 +45,9 @@ export const unframe = (blob: Buffer): Payload[] | undefined => {
     const isErased = length >= ERASED_MARK
     offset = start + (isErased ? HASH_BYTES : length)
     payloads.push(
-      isErased ? erasedPayload(blob.toString('hex', start, offset), length - ERASED_MARK) : blob.subarray(start, offset),
+      isErased
+        ? erasedPayload(blob.toString('hex', start, offset), length - ERASED_MARK)
+        : blob.subarray(start, offset),
     )
   }
   return offset === blob.length ? payloads : undefined

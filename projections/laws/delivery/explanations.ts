@@ -17,7 +17,8 @@ const isSame = ({ bodies }: Explanation, attempt: Attempt & { time: string }, re
     return attempt.code !== undefined || request.outcome !== 'pending'
   if ((attempt.code === undefined) !== (request.outcome === 'succeeded')) return false
   const shown = bodies[attempt.request?.body ?? -1]
-  const hasSameBody = !shown || !('text' in shown) || shown.text.includes(MASK) || shown.text === ERASED || shown.text === request.body
+  const hasSameBody =
+    !shown || !('text' in shown) || shown.text.includes(MASK) || shown.text === ERASED || shown.text === request.body
   const hasSameHeaders = attempt.request?.headers.every(
     ([name, value]) => value.includes(MASK) || (request.headers[name.toLowerCase()] ?? value) === value,
   )

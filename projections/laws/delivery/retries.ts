@@ -16,7 +16,8 @@ export const latestSettingsApply = law({
         : `tries ${theEvent(sequence)} under revision ${attempt.revision}, which was not in force`,
     ended(ended) {
       const { end, queueArn } = ended.event
-      if (end === 'skipped' || end === 'expired' || end === 'abandoned' || end === 'returned' || end === 'erased') return undefined
+      if (end === 'skipped' || end === 'expired' || end === 'abandoned' || end === 'returned' || end === 'erased')
+        return undefined
       const hasQueue = queueArn !== undefined
       return hasQueue === (end !== 'dropped') && hadSettings(ended, ({ onFailureArn }) => onFailureArn === queueArn)
         ? undefined

@@ -68,7 +68,12 @@ const watch = (context: LawContext): Checker => {
         for (const [sequence, ingestedMs] of entriesOf(undeliveredOf(id), {
           below: retainedFromSequence(context, busId),
         }))
-          if (ingestedMs >= keptFromMs && !projections.erasures.isErased(busId, sequence) && !isCopied(id, sequence) && allowed-- === 0)
+          if (
+            ingestedMs >= keptFromMs &&
+            !projections.erasures.isErased(busId, sequence) &&
+            !isCopied(id, sequence) &&
+            allowed-- === 0
+          )
             return {
               cause: `${arn} never got ${theEvent(sequence)}, which has been dropped before its time with no copy.`,
             }

@@ -43,7 +43,10 @@ export class ClaimedMatches {
   readonly #open = new Map<string, Match>()
   #repeated: Match | undefined
 
-  constructor(matches: readonly Match[], private readonly erased: ReadonlySet<number>) {
+  constructor(
+    matches: readonly Match[],
+    private readonly erased: ReadonlySet<number>,
+  ) {
     for (const match of without(erased, matches)) {
       if (this.#open.has(keyOf(match))) this.#repeated = match
       this.#open.set(keyOf(match), match)

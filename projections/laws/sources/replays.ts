@@ -23,7 +23,10 @@ const watch = (context: LawContext): Checker => {
       for (const { revision } of page) {
         const recorded = await readOne(context, streams.busEvents(archiveId), revision)
         const missed = (recorded ? busEventsIn(recorded, retained) : []).find(
-          (each) => covers(replay, each) && !projections.erasures.isErased(archiveId, each.sequence) && !replayed.get(`${id}/${each.entry.id}`),
+          (each) =>
+            covers(replay, each) &&
+            !projections.erasures.isErased(archiveId, each.sequence) &&
+            !replayed.get(`${id}/${each.entry.id}`),
         )
         if (missed) return `completes replay ${replay.name}, which did not publish event ${missed.entry.id}`
       }

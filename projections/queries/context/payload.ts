@@ -6,5 +6,7 @@ export type ShownPayload = { readonly text: string } | { readonly base64: string
 
 export const shown = (payload: Uint8Array): ShownPayload => {
   if (isErased(payload)) return { text: ERASED }
-  return isUtf8(payload) ? { text: Buffer.from(payload).toString() } : { base64: Buffer.from(payload).toString('base64') }
+  return isUtf8(payload)
+    ? { text: Buffer.from(payload).toString() }
+    : { base64: Buffer.from(payload).toString('base64') }
 }

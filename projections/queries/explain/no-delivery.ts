@@ -193,7 +193,11 @@ export const noDeliveryFinding = async (
   if (why.verdict === 'not-subscribed')
     return absenceFinding(eventContext, subscriptionContext, why.absence, why.version)
   if (why.verdict !== 'waiting' && isErased(eventContext.busEvent.payload))
-    return { verdict: why.verdict, reason: 'No match is recorded. Its contents are erased, so the filters cannot be tried again.', steps: [] }
+    return {
+      verdict: why.verdict,
+      reason: 'No match is recorded. Its contents are erased, so the filters cannot be tried again.',
+      steps: [],
+    }
   if (why.verdict !== 'waiting')
     return subscriptionContext.resource.imported
       ? describedFinding(eventContext, subscriptionContext, why)

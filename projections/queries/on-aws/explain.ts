@@ -28,7 +28,8 @@ const eventOnAws = async (
   id: string,
   busEvent?: BusEvent,
 ): Promise<EventOnAws> => ({
-  captured: busEvent && !isErased(busEvent.payload) ? { busEvent, explainFilters: createFilterExplainer(busEvent) } : undefined,
+  captured:
+    busEvent && !isErased(busEvent.payload) ? { busEvent, explainFilters: createFilterExplainer(busEvent) } : undefined,
   steps: await stepsOf(context, busId, id),
 })
 
@@ -196,7 +197,13 @@ export const explainOnAws = async (
   return E.right({
     summary: summaryOf(id, bus, outcomes),
     ...damageMember(damageFound()),
-    notes: [...erasureNotes(erased), ...notesOn(event, buses.filter((each) => each !== bus))],
+    notes: [
+      ...erasureNotes(erased),
+      ...notesOn(
+        event,
+        buses.filter((each) => each !== bus),
+      ),
+    ],
     unverifiedCallers: [],
     event: {
       id,

@@ -57,7 +57,11 @@ export interface Plan {
 
 const utf8 = new TextDecoder()
 
-export const criteriaOf = ({ contains, where, group }: Pick<EventsRequest, 'contains' | 'where' | 'group'>): Result<Plan['fits']> => {
+export const criteriaOf = ({
+  contains,
+  where,
+  group,
+}: Pick<EventsRequest, 'contains' | 'where' | 'group'>): Result<Plan['fits']> => {
   const pattern = where === undefined ? undefined : compilePattern(where)
   if (pattern && E.isLeft(pattern)) return refuse('InvalidInput', `The pattern cannot be used. ${pattern.left}`)
   const hasText = contains === undefined ? undefined : containing(contains)
@@ -66,7 +70,9 @@ export const criteriaOf = ({ contains, where, group }: Pick<EventsRequest, 'cont
       (group === undefined || busEvent.entry.groupId === group) &&
       (!hasText || hasText(busEvent)) &&
       (!pattern ||
-        (busEvent.entry.contentType !== BINARY_CONTENT && !isErased(busEvent.payload) && pattern.right.matches(utf8.decode(busEvent.payload)))),
+        (busEvent.entry.contentType !== BINARY_CONTENT &&
+          !isErased(busEvent.payload) &&
+          pattern.right.matches(utf8.decode(busEvent.payload)))),
   )
 }
 

@@ -67,7 +67,10 @@ export const expectGone = async (scene, eventIds) => {
       ...named('subscriber').flatMap((subscriber) => [
         collect(inspector.logs({ resource: subscriber })),
         inspector.failures({ subscriber }),
-        inspector.whatIf({ subscriber, update: { FilterConfiguration: { Filters: [{ Scope: 'DATA', Pattern: '{"x":[1]}' }] } } }),
+        inspector.whatIf({
+          subscriber,
+          update: { FilterConfiguration: { Filters: [{ Scope: 'DATA', Pattern: '{"x":[1]}' }] } },
+        }),
         inspector.redrive({ subscriber, missed: true, dryRun: true }),
       ]),
       inspector.overview({}),

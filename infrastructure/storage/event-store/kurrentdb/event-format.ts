@@ -15,8 +15,8 @@ const DEPTH_MAX = 32
 const Text = t.union([t.type({ text: t.string }), t.type({ json: t.UnknownRecord })])
 const Bytes = t.union([Text, t.type({ base64: t.string })])
 const StoredPayload = t.union([
- t.intersection([Bytes, t.partial({ head: t.string })]),
- t.type({ erased: t.string, size: t.number }),
+  t.intersection([Bytes, t.partial({ head: t.string })]),
+  t.type({ erased: t.string, size: t.number }),
 ])
 const Data = t.type({ body: Text, payloads: t.array(StoredPayload) })
 export const Metadata = t.type({ revision: t.number, hash: t.string })
